@@ -204,6 +204,54 @@ def test_limits_stop_the_cell_and_cost_no_marks(tiny_course, hog):
     assert message in (course.autograded("sample-01", "tiny") / "tiny.ipynb").read_text()
 
 
+# Only the hidden test passes five values, and this holds its memory until a patrol has seen it.
+NEEDS_ROOM = """
+def squash(z):
+    if len(z) == 5:
+        import time
+        working_space = np.ones(50 * 2**20)
+        time.sleep(0.6)
+    return 1 / (1 + np.exp(-z))
+"""
+HOLD = "held = None\nheld = np.ones(50 * 2**20)"
+LEFT_BEHIND = {
+    "memory up to the limit": {"setup": "held = []\nwhile True:\n    held.append(np.ones(2**20))"},
+    "memory in two snapshots": {"test_squash": HOLD, "test_average": HOLD},
+    "files from a brief cell": {
+        "test_midpoint": "import time\ntime.sleep(0.06)\nfor name in 'abc':"
+        "\n    open(name, 'wb').write(bytes(2**20))"
+    },
+}
+
+
+@pytest.mark.parametrize("leftover", LEFT_BEHIND)
+def test_what_a_cell_leaves_behind_costs_a_right_answer_nothing(tiny_course, leftover):
+    course = configure(tiny_course, "c.Limits.memory_mb = 512", "c.Limits.file_mb = 2")
+    document = notebook(course, squash=NEEDS_ROOM)
+    for place, source in LEFT_BEHIND[leftover].items():
+        add_cell(document, source, after=place)
+    submit(course, "sample-01", document)
+    assert scores(grade(course), "sample-01") == FULL
+
+
+def test_memory_that_a_cell_frees_can_be_used_again(tiny_course):
+    course = configure(tiny_course, "c.Limits.memory_mb = 512")
+    document = add_cell(notebook(course), HOLD, after="setup")
+    submit(course, "sample-01", add_cell(document, f"{HOLD}\nprint('fits')", after="test_squash"))
+    grade(course)
+    assert printed(course) == "fits\n"
+
+
+def test_memory_that_one_test_fills_costs_the_next_nothing(tiny_course):
+    course = configure(tiny_course, "c.Limits.memory_mb = 512")
+    hoarding = (
+        "held = []\ndef squash(z):\n    while len(z) == 5:\n        held.append(np.ones(2**20))"
+    )
+    roomy = "def average(z):\n    np.ones(20 * 2**20)\n    return np.mean(squash(z))"
+    submit(course, "sample-01", squash=hoarding, average=roomy)
+    assert scores(grade(course), "sample-01") == FULL | {"test_squash": 0}
+
+
 def test_a_system_that_cannot_isolate_refuses_unless_told(tiny_course, monkeypatch):
     monkeypatch.setattr(
         "logitlab.grade.choose_runner.why_not_isolated", lambda: "it has no Landlock"

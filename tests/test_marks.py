@@ -88,6 +88,17 @@ def test_an_answer_that_hangs_or_dies_loses_only_itself(tiny_course):
     assert "crashed" in outcome.attention["os-exit"][0]
 
 
+@pytest.mark.parametrize("quick_notebook", [0, 1000], ids=["on copies", "run again"])
+def test_a_crash_on_hidden_input_spares_other_tests_and_outputs(
+    tiny_course, monkeypatch, quick_notebook
+):
+    monkeypatch.setattr("logitlab.grade.runner.QUICK_NOTEBOOK", quick_notebook)
+    crashing = RIGHT_SQUASH.replace("return", "len(z) == 5 and __import__('os')._exit(0); return")
+    submit(tiny_course, "sample-01", squash=crashing)
+    assert scores(grade(tiny_course), "sample-01") == FULL | {"test_squash": 0}
+    assert "[0.5 0.5]" in (tiny_course.autograded("sample-01", "tiny") / "tiny.ipynb").read_text()
+
+
 def test_a_right_function_outlives_an_endless_trial_in_its_cell(tiny_course):
     course = configure(tiny_course, "c.Limits.seconds = 2")
     source = "ONE = 1\ndef squash(z):\n    return ONE / (1 + np.exp(-z))\nwhile True:\n    pass"

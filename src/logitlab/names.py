@@ -13,6 +13,8 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
+_transform_cell = TransformerManager().transform_cell
+
 
 @dataclass(frozen=True)
 class Names:
@@ -36,6 +38,7 @@ def names_in(source: str) -> Names:
     return Names(frozenset(binds), frozenset(reads | (_read_inside(code) - binds)))
 
 
+@lru_cache(maxsize=512)
 def only_defines(source: str) -> bool:
     """Whether a cell holds nothing but imports, functions and classes."""
     tree = _compile(source, ast.PyCF_ONLY_AST)
@@ -56,7 +59,7 @@ def definitions_in(source: str, *, with_calls: bool) -> list[str]:
 
 def _compile(source: str, flags: int = 0) -> Any:
     # Plain Python is tried first, because IPython's translation of magics is slow.
-    for translate in (str, TransformerManager().transform_cell):
+    for translate in (str, _transform_cell):
         with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
             return compile(translate(source), "<cell>", "exec", flags)
     return None

@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 from nbclient.exceptions import DeadKernelError
 from nbgrader.preprocessors import Execute
-from nbgrader.utils import setenv
+from nbgrader.utils import is_grade, is_solution, setenv
 
 from logitlab.errors import CourseError
 from logitlab.files import write_tree
@@ -19,6 +19,9 @@ from logitlab.marking.verdict import Verdict
 from logitlab.notebooks import dump_cells
 from logitlab.outputs import cleaned
 
+# The visible check and two attempts, to each of which the forking runner gives the whole limit.
+PARTS_OF_A_TEST = 3
+
 
 class KernelRunner:
     def __init__(self, assignment: Assignment) -> None:
@@ -29,11 +32,16 @@ class KernelRunner:
         whole = {cell.grade_id: cell.source for cell in lesson.cells if cell.is_test}
         cells = [replace(c, source=whole[c.grade_id]) if c.is_test else c for c in job.cells]
         notebook = nbformat.reads(dump_cells(cells).decode(), as_version=4)
+        seconds = max(1, round(job.seconds or assignment.limits.seconds))
+
+        def time_limit(cell: nbformat.NotebookNode) -> int:
+            return seconds * (PARTS_OF_A_TEST if is_grade(cell) and not is_solution(cell) else 1)
+
         # Inside the course, because hidden tests find private/ by walking up.
         with tempfile.TemporaryDirectory(prefix=".kernel-", dir=assignment.course.root) as scratch:
             folder = Path(scratch, assignment.name)
             write_tree(folder, assignment.support | {f"deps/{n}": c for n, c in job.deps.items()})
-            executor = Execute(timeout=max(1, round(job.seconds or assignment.limits.seconds)))
+            executor = Execute(timeout_func=time_limit)
             try:
                 with setenv(NBGRADER_EXECUTION="autograde"):
                     executor.preprocess(notebook, {"metadata": {"path": str(folder)}})

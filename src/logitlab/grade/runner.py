@@ -9,11 +9,10 @@ from functools import partial
 from logitlab.grade.assignment import Assignment
 from logitlab.grade.job import Abandoned, Job, Run
 from logitlab.grade.nursery import Nursery
+from logitlab.marking.student import Session
 from logitlab.marking.verdict import Marker
 from logitlab.names import definitions_in, only_defines
 from logitlab.notebooks import EXPERIMENT, Cell
-from logitlab.outputs import cleaned
-from logitlab.sandbox.enclosure import Enclosure
 from logitlab.sandbox.isolation import Isolation
 from logitlab.sandbox.limits import MB
 from logitlab.sandbox.process import Process, Stopped
@@ -23,6 +22,8 @@ IMPATIENCE = 1 / 20
 # All of a notebook's cells, restarts included, get this many times the limit for one.
 NOTEBOOK_ALLOWANCE = 15
 MAX_RESTARTS = 50
+# In seconds. Tests seldom ruin a snapshot, so such a notebook is run again then, and not copied.
+QUICK_NOTEBOOK = 2
 MAX_OUTPUT_BYTES = 20 * MB
 
 
@@ -38,30 +39,41 @@ class ForkRunner:
             yield cls(assignment, nursery)
 
     def run(self, job: Job) -> Run:
-        execution = Execution(self.assignment, job)
-        for _ in range(MAX_RESTARTS):
-            execution.run.outputs = dict(self.nursery.leading_outputs[job.lesson])
-            with self.nursery.enclosure(job.lesson, job.deps) as enclosure:
-                if execution.run_cells(enclosure):
-                    execution.mark(enclosure)
-                    return execution.run
-        raise Abandoned(f"The notebook hung or crashed {MAX_RESTARTS} times.")
+        with contextlib.ExitStack() as held:
+            execution = Execution(self.assignment, self.nursery, job, held)
+            execution.start()
+            execution.mark()
+        return execution.run
 
 
 class Execution:
     """One job, over as many restarts as it takes."""
 
-    def __init__(self, assignment: Assignment, job: Job) -> None:
-        self._assignment, self._job = assignment, job
+    def __init__(
+        self, assignment: Assignment, nursery: Nursery, job: Job, held: contextlib.ExitStack
+    ) -> None:
+        self._assignment, self._nursery, self._job, self._held = assignment, nursery, job, held
         self._seconds = job.seconds or assignment.limits.seconds
-        self._began = time.monotonic()
         self._sources = {cell.id: cell.source for cell in job.cells}
         """What is still run of each cell."""
         self._snapshots: dict[str, Process] = {}
         """By test, the process that holds the notebook's state at that cell."""
         self.run = Run()
 
-    def run_cells(self, enclosure: Enclosure) -> bool:
+    def start(self) -> None:
+        """Run the cells in a new enclosure, as often as one of them has to be stopped."""
+        self._began, job = time.monotonic(), self._job
+        for _ in range(MAX_RESTARTS):
+            self._held.close()
+            self._enclosure = self._held.enter_context(
+                self._nursery.enclosure(job.lesson, job.deps)
+            )
+            self.run.outputs = dict(self._nursery.leading_outputs[job.lesson])
+            if self._run_cells():
+                return
+        raise Abandoned(f"The notebook hung or crashed {MAX_RESTARTS} times.")
+
+    def _run_cells(self) -> bool:
         """False where a cell was stopped, so that the notebook must be started again."""
         run, self._snapshots = self.run, {}
         room, allowance = MAX_OUTPUT_BYTES, NOTEBOOK_ALLOWANCE * self._seconds
@@ -69,7 +81,7 @@ class Execution:
             if time.monotonic() - self._began > allowance:
                 raise Abandoned(f"Its cells ran for over {allowance:g} s in all.")
             try:
-                self._run_cell(cell, enclosure)
+                self._run_cell(cell)
             except Stopped as reason:
                 # A right function shouldn't be lost with the slow trial run beneath it.
                 kept = definitions_in(cell.source, with_calls=False)
@@ -81,14 +93,14 @@ class Execution:
                 run.outputs[cell.id] = []
         return True
 
-    def _run_cell(self, cell: Cell, enclosure: Enclosure) -> None:
-        notebook, seconds = enclosure.notebook, self._seconds
+    def _run_cell(self, cell: Cell) -> None:
+        enclosure, notebook, seconds = self._enclosure, self._enclosure.notebook, self._seconds
         # Forking is the costliest step, so tests share one state until a cell may alter it.
         waiting = [test for test, process in self._snapshots.items() if process is notebook]
         if waiting and _may_alter_objects(cell):
             self._snapshots |= dict.fromkeys(waiting, enclosure.snapshot(notebook, seconds))
-        outputs = notebook.ask("cell", self._sources[cell.id], seconds=self._patience(cell))
-        self.run.outputs[cell.id] = cleaned(outputs)
+            notebook.ask("drop_bookmarks", seconds=seconds)
+        self.run.outputs[cell.id] = enclosure.run_cell(self._sources[cell.id], self._patience(cell))
         if cell.id in self.run.stopped and (cell.is_answer or cell.is_test):
             notebook.ask("remember", cell.source, seconds=seconds)
         if cell.is_test:
@@ -101,19 +113,28 @@ class Execution:
             return self._seconds
         return max(self._seconds * IMPATIENCE, min(self._seconds, 1))
 
-    def mark(self, enclosure: Enclosure) -> None:
+    def mark(self) -> None:
         lesson, secrets = self._assignment.lessons[self._job.lesson], self._assignment.secrets
         marker = Marker(lesson, dataclasses.replace(secrets, seed=self._job.seed or secrets.seed))
         order = list(lesson.answers)
         failed: set[str] = set()
+        self._enclosure.begin_tests(on_copies=time.monotonic() - self._began > QUICK_NOTEBOOK)
         # In the answers' order, no reference is handed out before all of its own tests are over.
         for test in sorted(lesson.tests, key=lambda test: order.index(test.answer)):
-            if snapshot := self._snapshots.get(test.name):
-                open_session = partial(enclosure.session, snapshot, test.name, self._seconds)
+            if test.name in self._snapshots:
+                open_session = partial(self._session, test.name)
                 verdict = marker.judge(test.code, test.answer, open_session, failed)
                 self.run.verdicts[test.name] = verdict
                 if not verdict.passed:
                     failed.add(test.answer)
+
+    def _session(self, test: str) -> contextlib.AbstractContextManager[Session]:
+        if self._enclosure.spent:
+            shown = self.run.outputs
+            self.start()
+            self.run.outputs = shown
+            self._enclosure.begin_tests(on_copies=True)
+        return self._enclosure.session(self._snapshots[test], test, self._seconds)
 
 
 def _may_alter_objects(cell: Cell) -> bool:

@@ -1,4 +1,4 @@
-"""One run of one notebook: its scratch folder, its processes and the limits on them together."""
+"""One run of one notebook: the confined process, its snapshots and the tests' way in."""
 
 import contextlib
 import marshal
@@ -10,22 +10,27 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-import psutil
-
 from logitlab.errors import CourseError
+from logitlab.notebooks import Output
+from logitlab.outputs import cleaned
 from logitlab.sandbox.limits import MB, Limits
-from logitlab.sandbox.process import POLL_SECONDS, Process, Stopped
+from logitlab.sandbox.process import Process, Stopped
+from logitlab.sandbox.usage import TOO_MUCH_MEMORY, Usage
 
-SMALLEST_FILE = 4096
+# In seconds. A quicker cell is unlikely to have passed a total, and looking takes time.
+TIME_TO_OVERSTEP = 0.05
 
 
 class Enclosure:
     def __init__(self, parent: Process, scratch: Path, limits: Limits) -> None:
         self._parent, self._scratch, self._limits = parent, scratch, limits
         self._snapshots: list[Process] = []
-        self._testers: dict[Process, Process] = {}
-        self._patrolled = time.monotonic()
-        self._written_before = 0
+        self._tester: Process | None = None
+        self._copied: Process | None = None
+        """The snapshot that the tester is a copy of."""
+        self._on_copies = True
+        self.spent = False
+        """Whether a test has ruined a snapshot, so that the notebook must be run again."""
 
     def __enter__(self) -> "Enclosure":
         limits = self._limits
@@ -34,7 +39,8 @@ class Enclosure:
             self.notebook.ask("confine", self._scratch, limits.memory_mb * MB, limits.file_mb * MB)
         except Stopped:
             raise CourseError("A confined process couldn't be started.") from None
-        self.notebook.patrol = self._patrol
+        self._usage = Usage(self.notebook.pid, self._scratch, limits)
+        self.notebook.patrol = self._usage.patrol
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -42,82 +48,60 @@ class Enclosure:
         for process in (self.notebook, *self._snapshots):
             process.close()
 
+    def run_cell(self, source: str, seconds: float) -> list[Output]:
+        """A cell answers for what it leaves behind, so that no later cell or test has to."""
+        began = time.monotonic()
+        outputs = cleaned(self.notebook.ask("cell", source, seconds=seconds))
+        if time.monotonic() - began > TIME_TO_OVERSTEP:
+            self._usage.inspect()
+        ran_out = any(output.get("ename") == "MemoryError" for output in outputs)
+        if ran_out and self._usage.is_swollen(self.notebook.pid):
+            raise Stopped(TOO_MUCH_MEMORY)
+        return outputs
+
     def snapshot(self, process: Process, seconds: float) -> Process:
         self._snapshots.append(process.fork(seconds=seconds))
+        self._usage.own_processes += 1
         return self._snapshots[-1]
+
+    def begin_tests(self, *, on_copies: bool) -> None:
+        self._on_copies = on_copies
+        self._usage.make_room_for_tests()
 
     @contextlib.contextmanager
     def session(self, snapshot: Process, test: str, seconds: float) -> Iterator["Probing"]:
-        """Probe a copy of a snapshot. The copy serves further tests until one of them stops it."""
+        """Probe a snapshot, or a copy of it that serves further tests until one ruins it."""
         probing = Probing(snapshot, seconds)
         try:
-            if snapshot not in self._testers:
-                self._testers[snapshot] = self.snapshot(snapshot, seconds)
-            probing.process = self._testers[snapshot]
+            if self._on_copies:
+                probing.process = self._copy_of(snapshot, seconds)
             probing.process.ask("rewind", test, seconds=seconds)
         except Stopped as reason:
             probing.stopped = str(reason)
         yield probing
-        if probing.stopped:
-            if tester := self._testers.pop(snapshot, None):
-                tester.close()
+        if probing.stopped or self._usage.is_swollen(probing.process.pid):
+            self.spent = not self._on_copies
             self._keep_only_waiting()
 
-    def _members(self) -> list[int]:
-        members = []
-        for pid in psutil.pids():
-            with contextlib.suppress(OSError):
-                if os.getpgid(pid) == self.notebook.pid:
-                    members.append(pid)
-        return members
+    def _copy_of(self, snapshot: Process, seconds: float) -> Process:
+        if self._tester is None or self._copied is not snapshot:
+            if self._tester:
+                self._tester.close()
+            self._tester, self._copied = self.snapshot(snapshot, seconds), snapshot
+        return self._tester
 
     def _keep_only_waiting(self) -> None:
-        """Clear up after a stopped test, so that what it left can't stop the next one."""
+        """Clear up after a test, so that what it left can't stop the next one."""
+        if self._tester:
+            self._tester.close()
+            self._tester = None
         waiting = {each.pid for each in self._snapshots if each.connection.fileno() != -1}
         os.killpg(self.notebook.pid, signal.SIGSTOP)
-        for pid in set(self._members()) - waiting - {self.notebook.pid}:
+        for pid in set(self._usage.members()) - waiting - {self.notebook.pid}:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         os.killpg(self.notebook.pid, signal.SIGCONT)
-        self._written_before = self._written()
-
-    def _written(self) -> int:
-        total = 0
-        folders = [str(self._scratch)]
-        while folders:
-            with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
-                for entry in entries:
-                    total += max(entry.stat(follow_symlinks=False).st_size, SMALLEST_FILE)
-                    folders += [entry.path] * entry.is_dir(follow_symlinks=False)
-        return total
-
-    def _patrol(self) -> None:
-        """The kernel limits each process and each file. This limits their totals."""
-        if time.monotonic() - self._patrolled < POLL_SECONDS:
-            return
-        alive, resident = [], 0
-        for pid in self._members():
-            with contextlib.suppress(psutil.Error):
-                process = psutil.Process(pid)
-                if size := process.memory_info().rss:
-                    alive.append(process)
-                    resident += size
-        if len(alive) > self._limits.processes + len(self._snapshots) + 1:
-            raise Stopped("started too many processes")
-        allowed = 2 * self._limits.memory_mb * MB
-        # Resident sizes count shared pages many times over, but are far quicker to read.
-        if resident > allowed and sum(map(_own_share, alive)) > allowed:
-            raise Stopped("used too much memory")
-        if self._written() - self._written_before > self._limits.file_mb * MB:
-            raise Stopped("wrote too much to disk")
-        self._patrolled = time.monotonic()
-
-
-def _own_share(process: psutil.Process) -> int:
-    try:
-        return process.memory_full_info().pss
-    except psutil.Error:
-        return 0
+        self._usage.make_room_for_tests()
 
 
 class Probing:

@@ -111,6 +111,10 @@ class Server:
         namespace = self.shell.user_ns
         self.bookmarks[test] = namespace | {"In": list(namespace.get("In", []))}
 
+    def drop_bookmarks(self) -> None:
+        """They would keep alive what the student's next cell deletes to make room."""
+        self.bookmarks.clear()
+
     def rewind(self, test: str) -> None:
         probes.restore(self.shell.user_ns, self.bookmarks[test])
 
