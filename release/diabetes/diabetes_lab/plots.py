@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .checks import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, new_figure, show
+from .checks import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, Drawing, new_figure, picture, show
 from .loading import FEATURES
 
 Answer = Callable[..., Any]
@@ -32,23 +32,35 @@ def plot_glucose(X: np.ndarray, Y: np.ndarray) -> None:
 
 def plot_sigmoid(sigmoid: Answer) -> None:
     z = np.linspace(-8, 8, 81)
+    _draw_sigmoid(z, sigmoid(z.copy()))
+
+
+@picture
+def _draw_sigmoid(z: np.ndarray, heights: np.ndarray) -> Drawing:
     figure, axes = new_figure(size=(6.4, 2.8))
-    axes.plot(z, sigmoid(z), color=BLUE)
+    axes.plot(z, heights, color=BLUE)
     axes.axhline(0.5, color=GREY, linestyle=":")
     axes.axvline(0, color=GREY, linestyle=":")
     axes.set(xlabel="score z", ylabel="probability", title="Your sigmoid")
-    show(figure, "Your sigmoid from z = -8 to 8. It should rise in an S through 0.5 at z = 0.")
+    return figure, "Your sigmoid from z = -8 to 8. It should rise in an S through 0.5 at z = 0."
 
 
 def plot_example_loss(logistic_loss: Answer) -> None:
     probabilities = np.linspace(0.01, 0.99, 50)
+    losses = [
+        [logistic_loss(np.array([[a]]), np.array([[y]])) for a in probabilities] for y in (0, 1)
+    ]
+    _draw_example_loss(probabilities, losses)
+
+
+@picture
+def _draw_example_loss(probabilities: np.ndarray, losses: list[list[float]]) -> Drawing:
     figure, axes = new_figure(size=(6.4, 2.8))
     for label, colour, dashes in [(1, RED, "-"), (0, BLUE, "--")]:
-        losses = [logistic_loss(np.array([[a]]), np.array([[label]])) for a in probabilities]
-        axes.plot(probabilities, losses, dashes, color=colour, label=f"y = {label}")
+        axes.plot(probabilities, losses[label], dashes, color=colour, label=f"y = {label}")
     axes.set(xlabel="predicted probability a", ylabel="loss", title="Your loss for one example")
     axes.legend(loc="upper center", frameon=False)
-    show(figure, "Loss against probability. Each label's curve should soar at the opposite end.")
+    return figure, "Loss against probability. Each label's curve should soar at the opposite end."
 
 
 def plot_slopes(loss_at: Callable[[float], float], slope_at: Callable[[float], float]) -> None:

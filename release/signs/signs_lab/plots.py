@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
-from .checks import BLUE, GREEN, GREY, ORANGE, PURPLE, new_figure, show
+from .checks import BLUE, GREEN, GREY, ORANGE, PURPLE, Drawing, new_figure, picture, show
 from .loading import CLASSES, FEATURES, SPLITS, Array
 
 Answer = Callable[..., Any]
@@ -21,15 +21,20 @@ SHADES = LinearSegmentedColormap.from_list("classes", [ORANGE, "white", BLUE])
 
 def plot_split(split: Answer, y: Array) -> None:
     rows = np.arange(len(y), dtype=float)[:, None]
+    splits = [split(rows.copy(), y.copy(), shuffle, 42)[::2] for shuffle in (False, True)]
+    _draw_split(*(np.sort(part[:, 0]) for parts in splits for part in parts))
+
+
+@picture
+def _draw_split(*parts: Array) -> Drawing:
     figure, axes = new_figure(size=(7.5, 2.7), left=1.8)
-    for top, shuffle in ((0, False), (4, True)):
-        parts = split(rows.copy(), y.copy(), shuffle, 42)[::2]
-        for offset, (part, colour) in enumerate(zip(parts, (GREY, GREEN, PURPLE), strict=True)):
-            axes.plot(part[:, 0], np.full(len(part), top + offset), "|", color=colour, mew=0.6)
+    levels = [0, 1, 2, 4, 5, 6]
+    for part, level, colour in zip(parts, levels, (GREY, GREEN, PURPLE) * 2, strict=True):
+        axes.plot(part, np.full(len(part), level), "|", color=colour, mew=0.6)
     names = [f"{order}: {name}" for order in ("In order", "Shuffled") for name in SPLITS.values()]
-    axes.set_yticks([0, 1, 2, 4, 5, 6], names)
+    axes.set_yticks(levels, names)
     axes.set(xlabel="Row of the file", ylim=(6.6, -0.6), title="Where each row goes")
-    show(
+    return (
         figure,
         "The rows that each split takes. In file order they should form three blocks; "
         "shuffled, every split should draw on the whole file.",
@@ -55,12 +60,17 @@ def plot_scaling(scale: Answer, X: Array) -> None:
 
 def plot_sigmoid(sigmoid: Answer) -> None:
     z = np.linspace(-8, 8, 81)
+    _draw_sigmoid(z, sigmoid(z.copy()))
+
+
+@picture
+def _draw_sigmoid(z: Array, heights: Array) -> Drawing:
     figure, axes = new_figure(size=(6.4, 2.9))
-    axes.plot(z, sigmoid(z.copy()), color=BLUE)
+    axes.plot(z, heights, color=BLUE)
     axes.plot([-8, 0, 0], [0.5, 0.5, 0], ":", color=GREY)
     axes.set(xlabel="Score z", ylabel="σ(z)", title="Your sigmoid")
     axes.locator_params("y", steps=[1, 2.5, 5, 10])
-    show(figure, "Your sigmoid. It should rise in an S from 0 to 1, through 0.5 at a score of 0.")
+    return figure, "Your sigmoid. It should rise in an S from 0 to 1, through 0.5 at a score of 0."
 
 
 def _over_plane(predict: Answer, *extra: float) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from .checks import BLUE, GREY, ORANGE, new_figure, show
+from .checks import BLUE, GREY, ORANGE, Drawing, new_figure, picture, show
 from .classifier import Classifier
 from .loading import Dataset, Example, labels_of
 
@@ -79,29 +79,42 @@ def plot_sparsity(counts: Any) -> None:
 
 
 def plot_sigmoid(sigmoid: Callable[[np.ndarray], Any]) -> None:
-    figure, axes = new_figure(size=(6.4, 3))
     scores, examples = np.linspace(-6, 6, 61), np.array([-2.4, 1.0])
-    axes.plot(scores, sigmoid(scores.copy()), color=BLUE)
+    _draw_sigmoid(scores, sigmoid(scores.copy()), examples, sigmoid(examples.copy()))
+
+
+@picture
+def _draw_sigmoid(
+    scores: np.ndarray, curve: np.ndarray, examples: np.ndarray, heights: np.ndarray
+) -> Drawing:
+    figure, axes = new_figure(size=(6.4, 3))
+    axes.plot(scores, curve, color=BLUE)
     axes.axhline(0.5, color=GREY, linestyle=":")
-    heights = sigmoid(examples.copy())
     axes.plot(examples, heights, "o", color=ORANGE)
     for text, x, y in zip(
         ('"a job please"', '"food please, food"'), examples, heights, strict=True
     ):
         axes.text(x + 0.3, y - 0.05, text)
     axes.set(xlabel="weighted sum z", ylabel="probability of aid", title="Your sigmoid")
-    show(figure, "Your sigmoid from -6 to 6. It should rise in an S from 0 through 0.5 to 1.")
+    return figure, "Your sigmoid from -6 to 6. It should rise in an S from 0 through 0.5 to 1."
 
 
 def plot_loss(loss: Callable[[np.ndarray, np.ndarray], float]) -> None:
-    figure, axes = new_figure(size=(6.4, 3))
     probabilities = np.sin(np.linspace(0.1, np.pi / 2 - 0.1, 31)) ** 2
+    losses = [[loss(np.array([p]), np.array([y])) for p in probabilities] for y in (0, 1)]
+    _draw_loss(probabilities, losses)
+
+
+@picture
+def _draw_loss(probabilities: np.ndarray, losses: list[list[float]]) -> Drawing:
+    figure, axes = new_figure(size=(6.4, 3))
     for label, colour, style in ((1, BLUE, "-"), (0, ORANGE, "--")):
-        losses = [loss(np.array([p]), np.array([label])) for p in probabilities]
-        axes.plot(probabilities, losses, style, color=colour, label=f"the label is {NAMES[label]}")
+        axes.plot(
+            probabilities, losses[label], style, color=colour, label=f"the label is {NAMES[label]}"
+        )
     axes.set(xlabel="predicted probability of aid", ylabel="loss", title="Your loss on one message")
     axes.legend(loc="upper center")
-    show(figure, "Your loss for each label. It should climb steeply towards the wrong end.")
+    return figure, "Your loss for each label. It should climb steeply towards the wrong end."
 
 
 def plot_weights(model: Any, count: int = 10) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from .checks import BLUE, GREY, ORANGE, RED, SKY, new_figure, show
+from .checks import BLUE, GREY, ORANGE, RED, SKY, Drawing, new_figure, picture, show
 
 GRID = np.linspace(-2, 2, 400)
 
@@ -22,13 +22,19 @@ def plot_residuals(
 ) -> None:
     """A straight line, and the gap between it and each point."""
     cost = np.squeeze(objective(Y, np.vander(X.ravel(), 2, increasing=True), theta))
+    _draw_residuals(X, Y, theta, cost)
+
+
+@picture
+def _draw_residuals(X: np.ndarray, Y: np.ndarray, theta: np.ndarray, cost: float) -> Drawing:
     figure, axes = new_figure()
     axes.plot(GRID, _curve(theta, GRID), color=BLUE, label="prediction")
     axes.vlines(X.ravel(), Y.ravel(), _curve(theta, X.ravel()), RED, "dotted", label="residual")
     axes.plot(X, Y, "o", color=GREY, markersize=5, label="point")
     axes.set(xlabel="x", ylabel="y", title=f"The squared residuals add up to J = {cost:.2f}")
     axes.legend(loc="upper left", frameon=False)
-    show(figure, f"{len(X)} points, each joined to a line by a vertical residual. J is {cost:.2f}.")
+    alt = f"{len(X)} points, each joined to a line by a vertical residual. J is {cost:.2f}."
+    return figure, alt
 
 
 def plot_fits(X: np.ndarray, Y: np.ndarray, thetas: Mapping[str, np.ndarray]) -> None:

@@ -6,10 +6,10 @@ from enum import StrEnum
 
 from logitlab.audit.mutants import mutants
 from logitlab.catalogue import Catalogue, Entry
+from logitlab.checks.checker import STAND_IN
 from logitlab.grade.assignment import Assignment
 from logitlab.grade.job import Job, Runner
 from logitlab.grade.reference import filled_in, without_display
-from logitlab.marking.verdict import STAND_IN
 from logitlab.notebooks import EXPERIMENT
 
 MUTANT_SECONDS = 10

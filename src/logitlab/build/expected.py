@@ -1,7 +1,8 @@
 """Works out what the reference and each catalogued mistake give on the public examples.
 
 Run as a program in a copy of the assignment's folder. It reads the cells and the mistakes as JSON
-on standard input, and writes the results to the file that its argument names.
+on standard input, and writes the results and the reference's pictures to the file that its argument
+names.
 """
 
 import json
@@ -30,6 +31,9 @@ def observe_lesson(
     for cell in cells:
         if "source" in cell and (error := run(cell["source"])):
             sys.exit(f"cell {cell['name']} failed: {error}")
+        if "picture" in cell:
+            # One that fails is merely not stored.
+            run(cell["picture"])
         for name in cell.get("checks", []):
             if name not in checker.exercises or not checker.exercises[name].examples:
                 sys.exit(f"cell {cell['name']} checks {name!r}, which examples.py doesn't have.")
@@ -61,7 +65,10 @@ def main() -> None:
     results: dict[str, Any] = {}
     for lesson in request["lessons"]:
         results |= observe_lesson(checker, **lesson)
-    Path(sys.argv[1]).write_text(json.dumps(results), encoding="utf-8")
+    drawn = import_module(f"{request['lab']}.checks.pictures").latest.values()
+    pictures = {key: shown for each in drawn for key, shown in each.items()}
+    stored = json.dumps({"exercises": results, "pictures": pictures})
+    Path(sys.argv[1]).write_text(stored, encoding="utf-8")
 
 
 if __name__ == "__main__":

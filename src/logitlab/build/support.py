@@ -45,7 +45,7 @@ def fresh_support(course: Course, assignment: str, lessons: list[Lesson]) -> dic
     inputs = digest([request, digest_tree(files)])
     if inputs.encode() not in stored:
         results = _compute(assignment, request, files)
-        stored = json.dumps({"inputs": inputs, "exercises": results}).encode() + b"\n"
+        stored = json.dumps({"inputs": inputs, **results}).encode() + b"\n"
     return files | {results_file: stored}
 
 
@@ -59,8 +59,10 @@ def _request(course: Course, lesson: Lesson) -> dict[str, Any]:
             if not checked:
                 raise CourseError(f'{lesson.path}, cell {name}: no {lesson.lab}.check("ID") in it.')
             cells.append({"name": name, "checks": checked, "answer": answers[name]})
-        elif cell.is_code and not {EXPERIMENT, PICTURE} & set(cell.tags):
-            cells.append({"name": name, "source": cell.source})
+        elif cell.is_code and EXPERIMENT not in cell.tags:
+            cells.append(
+                {"name": name, "picture" if PICTURE in cell.tags else "source": cell.source}
+            )
     mistakes = read_catalogue(course.private, lesson).mistakes
     return {"cells": cells, "mistakes": [asdict(mistake) for mistake in mistakes]}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jinja2 import Template
 
+from logitlab.checks.checker import STAND_IN
 from logitlab.feedback import markup
 from logitlab.files import list_files
 from logitlab.grade.record import Record
@@ -52,4 +53,5 @@ def render_page(notebook: Path, student: str, record: Record, marks: Marks) -> s
         comments={cell: text for (owner, cell), text in marks.comments.items() if owner == name},
         prose=prose,
         image_types=IMAGE_TYPES,
+        stand_in=STAND_IN,
     )

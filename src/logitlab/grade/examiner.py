@@ -6,7 +6,7 @@ import traceback
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from logitlab.checks.checker import RESULTS_FILE
+from logitlab.checks.checker import RESULTS_FILE, STAND_IN
 from logitlab.errors import CourseError
 from logitlab.files import digest, replace_tree
 from logitlab.grade.annotate import annotated
@@ -16,7 +16,7 @@ from logitlab.grade.rebuild import Rebuilt, rebuild
 from logitlab.grade.recognise import Candidate, recognise
 from logitlab.grade.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.grade.submission import Submission, read_submission
-from logitlab.marking.verdict import STAND_IN, Verdict
+from logitlab.marking.verdict import Verdict
 from logitlab.notebooks import EXPERIMENT, Cell, dump_cells
 
 STAND_IN_HINT = "It calls a library routine that does the exercise for you, so it earns no marks."

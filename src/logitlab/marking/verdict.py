@@ -7,11 +7,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from types import CodeType
 
+from logitlab.checks.checker import STAND_IN
 from logitlab.lesson import Lesson
 from logitlab.marking import probes
 from logitlab.marking.student import WRONG_RESULT, Criterion, Secrets, Session, Student
-
-STAND_IN = "stand-in"
 
 OpenSession = Callable[[], AbstractContextManager[Session]]
 """Opens the notebook's state as it was at the test."""

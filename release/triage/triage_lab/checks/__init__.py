@@ -7,6 +7,7 @@ edit. It imports nothing from logitlab, because students don't have it.
 from .checker import Checker
 from .exercise import Problem, named
 from .figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, new_figure, show
+from .pictures import Drawing, picture
 from .tables import DataError, read_table
 
 __all__ = [
@@ -19,9 +20,11 @@ __all__ = [
     "SKY",
     "Checker",
     "DataError",
+    "Drawing",
     "Problem",
     "named",
     "new_figure",
+    "picture",
     "read_table",
     "show",
 ]

@@ -64,7 +64,7 @@ def _answer(namespace: dict[str, Any], name: str) -> Any:
             code = compile(cell, "<cell>", "exec")
         except (SyntaxError, ValueError):
             continue
-        if any(op.opname == "STORE_NAME" and op.argval == name for op in dis.Bytecode(code)):
+        if any(op.opname == "STORE_NAME" and op.argval == name for op in _instructions(code)):
             return code
     return None
 
@@ -100,7 +100,7 @@ def _used(code: CodeType, scope: dict[str, Any], imported: dict[str, Any]) -> It
     imported = dict(imported)
     current: Any = None
     module = ""
-    for op in dis.Bytecode(code):
+    for op in _instructions(code):
         if op.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(current, Imported):
             current = Imported(f"{current}.{op.argval}")
         elif op.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(current, ModuleType):
@@ -128,6 +128,11 @@ def _used(code: CodeType, scope: dict[str, Any], imported: dict[str, Any]) -> It
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _used(constant, scope, imported)
+
+
+@functools.lru_cache(maxsize=256)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return list(dis.get_instructions(code))
 
 
 def _origin(item: Any) -> str:

@@ -1,5 +1,6 @@
 """Reading a data table, also after a spreadsheet has saved it."""
 
+import contextlib
 import csv
 import io
 import re
@@ -54,13 +55,22 @@ def read_table(path: str | Path, columns: Mapping[str, type]) -> "pd.DataFrame":
     if not rows:
         raise DataError(f"{path} has a header but no rows.")
 
-    table = {}
+    table: dict[str, object] = {}
     for name, kind in columns.items():
         position = header.index(_plain(name))
-        cells = {line: row[position].strip() for line, row in rows.items()}
-        if not any(cells.values()):
+        cells = [row[position].strip() for row in rows.values()]
+        if not any(cells):
             raise DataError(f"{path} has nothing in the column {name}.")
-        table[name] = list(cells.values()) if kind is str else _numbers(path, name, kind, cells)
+        if kind is str:
+            table[name] = cells
+            continue
+        numbers = _numbers(cells)
+        usable = (numbers == 0) | (numbers == 1) if kind is bool else np.isfinite(numbers)
+        if not usable.all():
+            line, cell = list(zip(rows, cells, strict=True))[usable.argmin()]
+            wanted = "0 or 1" if kind is bool else "a plain number"
+            raise DataError(f"{path}, line {line}: {name} is {cell!r}, but must be {wanted}.")
+        table[name] = numbers.astype(int if kind is bool else float)
     return pd.DataFrame(table)
 
 
@@ -84,18 +94,15 @@ def _find_header(
     raise DataError(f"{path} has no column headed {', '.join(missing)}.")
 
 
-def _numbers(path: str | Path, name: str, kind: type, cells: dict[int, str]) -> np.ndarray:
+def _numbers(cells: list[str]) -> np.ndarray:
+    """NaN for a cell that holds no number."""
+    with contextlib.suppress(ValueError):
+        return np.array(cells, dtype=float)
     # A comma is a decimal mark only in a column where it can't be separating thousands.
-    commas = [cell for cell in cells.values() if "," in cell]
+    commas = [cell for cell in cells if "," in cell]
     decimal_comma = not all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", c) for c in commas)
-    numbers = []
-    for line, cell in cells.items():
-        try:
-            number = float(cell.replace(",", ".") if decimal_comma else cell)
-        except ValueError:
-            number = np.nan
-        if not (number in (0, 1) if kind is bool else abs(number) < np.inf):
-            wanted = "0 or 1" if kind is bool else "a plain number"
-            raise DataError(f"{path}, line {line}: {name} is {cell!r}, but must be {wanted}.")
-        numbers.append(number)
-    return np.array(numbers, dtype=int if kind is bool else float)
+    numbers = np.full(len(cells), np.nan)
+    for index, cell in enumerate(cells):
+        with contextlib.suppress(ValueError):
+            numbers[index] = float(cell.replace(",", ".") if decimal_comma else cell)
+    return numbers

@@ -14,12 +14,14 @@ from typing import Any
 from IPython import get_ipython
 
 from .exercise import Example, Exercise, Observation
+from .pictures import ready_made
 from .plain import decode
 from .stand_ins import find_stand_in
 from .unwritten import excuse_stubs
 from .watch import seed_generators
 
 RESULTS_FILE = "expected.json"
+STAND_IN = "stand-in"
 
 
 class CheckFailed(AssertionError):
@@ -32,6 +34,7 @@ class Diagnosis:
     passed: bool
     message: str
     mistake: str | None = None
+    unwritten: bool = False
 
 
 @dataclass
@@ -59,27 +62,33 @@ class Checker:
         return self.exercises[name]
 
     @cached_property
+    def _stored(self) -> dict[str, Any]:
+        return json.loads((self.folder / RESULTS_FILE).read_text(encoding="utf-8"))
+
+    @cached_property
     def known(self) -> dict[str, Known]:
-        stored = json.loads((self.folder / RESULTS_FILE).read_text(encoding="utf-8"))
         return {
             name: Known(
                 _observations(entry["right"]),
                 {key: _observations(each["results"]) for key, each in entry["mistakes"].items()},
                 {key: each["hint"] for key, each in entry["mistakes"].items()},
             )
-            for name, entry in stored["exercises"].items()
+            for name, entry in self._stored["exercises"].items()
         }
 
     def start(self) -> None:
         """Report on the environment, and make modules in a `deps` folder importable."""
+        grading = os.environ.get("NBGRADER_EXECUTION") == "autograde"
         if (self.folder / RESULTS_FILE).exists():
             # Read now, so that the grader does it once for a class. The build runs without it.
             _ = self.known
+            if grading:
+                ready_made.update(self._stored["pictures"])
         if "deps" not in sys.path:
             sys.path.append("deps")
         if shell := get_ipython():
             excuse_stubs(shell)
-            if os.environ.get("NBGRADER_EXECUTION") == "autograde":
+            if grading:
                 # Each cell then draws the same numbers, whichever cells before it were skipped.
                 shell.events.register("pre_run_cell", lambda _: seed_generators(0))
         packages = ("numpy", "pandas", "matplotlib", "scikit-learn")
@@ -96,12 +105,12 @@ class Checker:
 
     def diagnose(self, name: str, namespace: dict[str, Any]) -> Diagnosis:
         diagnosis = self._diagnose_alone(name, namespace)
-        if diagnosis.passed or diagnosis.message.startswith("○") or diagnosis.mistake == "stand-in":
+        if diagnosis.passed or diagnosis.unwritten or diagnosis.mistake == STAND_IN:
             return diagnosis
         # A hint about this answer would mislead while something that it calls is wrong.
         for earlier in self._called_by(name, namespace):
             cause = self._diagnose_alone(earlier, namespace)
-            if not cause.passed and cause.mistake != "stand-in":
+            if not cause.passed and cause.mistake != STAND_IN:
                 return Diagnosis(
                     False, f"✗ {name} uses {earlier}, which doesn't pass its check. Fix that first."
                 )
@@ -132,22 +141,21 @@ class Checker:
     def _diagnose_alone(self, name: str, namespace: dict[str, Any]) -> Diagnosis:
         exercise = self.exercises[name]
         if missing := [wanted for wanted in exercise.defines if wanted not in namespace]:
-            return Diagnosis(
-                False,
-                f"○ {name} isn't written yet, or its cell hasn't run: {missing[0]} is not defined.",
+            return _unwritten(
+                f"{name} isn't written yet, or its cell hasn't run: {missing[0]} is not defined."
             )
         seen = exercise.observe(namespace)
         if unwritten := next((each.unwritten for each in seen if each.unwritten), None):
             if unwritten.partition(".")[0] in exercise.defines:
                 advice = "Write your code in place of its `raise NotImplementedError()` line."
-                return Diagnosis(False, f"○ {unwritten} isn't written yet.\n  {advice}")
-            return Diagnosis(False, f"○ {name} uses {unwritten}, which isn't written yet.")
+                return _unwritten(f"{unwritten} isn't written yet.\n  {advice}")
+            return _unwritten(f"{name} uses {unwritten}, which isn't written yet.")
         if routine := self.stand_in(name, namespace):
             message = (
                 f"✗ {name} calls {routine}, which does the exercise for you, so it would get no "
                 "marks.\n  Write it with NumPy. Comparing with a library in another cell is fine."
             )
-            return Diagnosis(False, message, "stand-in")
+            return Diagnosis(False, message, STAND_IN)
 
         expected = self.known[name].right
         advice = ""
@@ -180,6 +188,10 @@ class Checker:
             if all(same if vague else same[: first + 1]):
                 closeness[mistake] = sum(same)
         return max(closeness, key=closeness.__getitem__, default=None)
+
+
+def _unwritten(message: str) -> Diagnosis:
+    return Diagnosis(False, f"○ {message}", unwritten=True)
 
 
 def _laid_out(lines: list[str]) -> str:

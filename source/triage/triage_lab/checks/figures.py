@@ -46,9 +46,17 @@ def new_figure(
 
 def show(figure: "Figure", alt: str) -> None:
     """Display a figure. `alt` says what it shows to someone who can't see it."""
+    display_png(as_png(figure), alt)
+
+
+def as_png(figure: "Figure") -> str:
+    """In base64."""
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi="figure", pil_kwargs={"compress_level": 3})
-    encoded = base64.b64encode(png.getvalue()).decode()
+    return base64.b64encode(png.getvalue()).decode()
+
+
+def display_png(encoded: str, alt: str) -> None:
     # JupyterLab ignores the alt text of a plain image, so the picture also goes as HTML.
     tag = f'<img alt="{html.escape(alt)}" src="data:image/png;base64,{encoded}">'
     data = {"text/html": tag, "image/png": encoded, "text/plain": alt}
