@@ -14,6 +14,7 @@ from classroom import new_course, timed
 
 from logitlab.course import Course
 from logitlab.gradebook.marks import read_marks
+from logitlab.sandbox.process import ENVIRONMENT
 
 Scores = dict[str, dict[tuple[str, str], float | None]]
 
@@ -53,8 +54,7 @@ def compare(scratch: Path, name: str, size: int) -> None:
 
     ours = timed(root, "logitlab", "grade", name).seconds
     floor_script = [sys.executable, str(Path(__file__).with_name("floor.py")), name]
-    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    floor = float(subprocess.check_output(floor_script, cwd=root, env=one_thread))
+    floor = float(subprocess.check_output(floor_script, cwd=root, env=os.environ | ENVIRONMENT))
     run_all = timed(everything, "logitlab", "grade", name, "--run-all").seconds
     stock, two = run_stock([whole], name), run_stock(halves, name)
 

@@ -8,7 +8,7 @@ from lms_samples import Grader, mark_by_hand
 from nbgrader.api import Gradebook
 
 from logitlab.collect.receipt import RECEIPT_FILE, Receipt
-from logitlab.deadlines import apply_late_policy, read_timestamp, settled_marks
+from logitlab.deadlines import read_timestamp, settled_marks
 from logitlab.errors import CourseError
 from logitlab.gradebook.marks import read_marks
 from logitlab.times import parse_time
@@ -27,8 +27,13 @@ def hand_in(course, student, time=None, late=None, **marks):
 
 
 def totals(course):
-    apply_late_policy(course, "tiny")
+    settled_marks(course, "tiny")
     return {student: round(m.total, 6) for student, m in read_marks(course, "tiny").items()}
+
+
+def notes(course):
+    _, lateness = settled_marks(course, "tiny")
+    return {student: late.note for student, late in lateness.items() if late.note}
 
 
 @pytest.mark.parametrize(
@@ -76,7 +81,7 @@ def test_any_offset_gives_back_the_instant(utc, minutes):
 )
 def test_a_bad_setting_is_refused_by_name(tiny_course, setting, cause):
     with pytest.raises(CourseError, match=cause):
-        apply_late_policy(configure(tiny_course, f"c.Deadlines.{setting}"), "tiny")
+        settled_marks(configure(tiny_course, f"c.Deadlines.{setting}"), "tiny")
 
 
 def test_timestamps_are_read_as_nbgrader_writes_them(tmp_path):
@@ -135,15 +140,15 @@ def test_late_with_no_time_waits_for_a_person(tiny_course):
     marks, lateness = settled_marks(course, "tiny")
     assert {each.penalty for each in marks.values()} == {0}
     assert [student for student, late in lateness.items() if late.undecided] == ["7001", "7004"]
-    assert sorted(apply_late_policy(course, "tiny")) == ["7001", "7003", "7004"]
+    assert sorted(notes(course)) == ["7001", "7003", "7004"]
 
     course = configure(course, 'c.Deadlines.days_late = {"tiny": {7001: 2, "7004": 0, "70O2": 1}}')
     assert totals(course) == {"7001": 6.4, "7002": 8, "7003": 8, "7004": 8}
-    assert "no such student" in apply_late_policy(course, "tiny")["70O2"]
+    assert "no such student" in notes(course)["70O2"]
 
 
 def test_a_flat_penalty_needs_no_time(tiny_course):
     hand_in(tiny_course, "7001", late=True)
     course = configure(tiny_course, POLICY, "c.Deadlines.max_percent = 10")
     assert totals(course) == {"7001": 7.2}
-    assert apply_late_policy(course, "tiny") == {}
+    assert notes(course) == {}

@@ -32,6 +32,7 @@ class Course:
             raise CourseError(f"{self.root / CONFIG_FILE}: {error}") from error
         self.directory = CourseDirectory(config=self.config, root=str(self.root))
         self.private = self.root / "private"
+        self.exports = self.root / "exports"
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Course":

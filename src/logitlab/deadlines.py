@@ -121,17 +121,11 @@ def read_timestamp(folder: Path) -> datetime | None:
         raise CourseError(f"{path}: {text.strip()[:60]!r} {error}.") from None
 
 
-def apply_late_policy(course: Course, assignment: str) -> dict[str, str]:
-    """Update the penalties, and say whose lateness needs attention.
-
-    An id that the config names but the gradebook doesn't know gets a sentence too.
-    """
-    _, lateness = settled_marks(course, assignment)
-    return {student: late.note for student, late in lateness.items() if late.note}
-
-
 def settled_marks(course: Course, assignment: str) -> tuple[dict[str, Marks], dict[str, Lateness]]:
-    """Update the gradebook's due date and penalties, and return the marks that result."""
+    """Update the gradebook's due date and penalties, and return the marks that result.
+
+    An id that the config names but the gradebook doesn't know gets a `Lateness` too.
+    """
     settings = Deadlines.of(course)
 
     def settle(session: Session) -> tuple[dict[str, Marks], dict[str, Lateness]]:

@@ -17,8 +17,6 @@ from logitlab.roster.people import People, Person
 from logitlab.roster.read import Roster, read_roster
 from logitlab.roster.students import is_temporary, read_students
 
-EXPORTS = "exports"
-
 
 @dataclass(frozen=True)
 class Request:
@@ -78,7 +76,7 @@ def _output(course: Course, assignment: str, request: Request, sheet: Roster | N
         check_output(request.output, ".csv")
         return request.output
     kind = sheet.system.lower() if sheet else "marks"
-    output = course.root / EXPORTS / f"{assignment}-{kind}.csv"
+    output = course.exports / f"{assignment}-{kind}.csv"
     if output.resolve() in [given.resolve() for given in (request.into, request.groups) if given]:
         raise CourseError(f"{output} is the file that you gave. Say where to write with -o.")
     return output

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from logitlab.course import Course
-from logitlab.deadlines import apply_late_policy
+from logitlab.deadlines import settled_marks
 from logitlab.errors import CourseError
 from logitlab.files import digest, read_tree, write_atomically
 from logitlab.grade.record import RECORD_FILE, read_record
 from logitlab.grade.submission import EXCHANGE_FILES
-from logitlab.gradebook.marks import Marks, read_marks
+from logitlab.gradebook.marks import Marks
 from logitlab.parallel import in_parallel
 
 STAMP_FILE = ".written-from"
@@ -19,8 +19,7 @@ def refresh_feedback(course: Course, assignment: str, chosen: list[str] | None) 
     """Returns how many students have a page."""
     course.require(assignment)
     with course.exclusively():
-        apply_late_policy(course, assignment)
-        marks = read_marks(course, assignment)
+        marks, _ = settled_marks(course, assignment)
         graded = {
             student: marks[student]
             for student in chosen or marks

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from logitlab.console import with_progress
 from logitlab.course import Course
-from logitlab.deadlines import Deadlines, apply_late_policy, read_timestamp
+from logitlab.deadlines import Deadlines, read_timestamp, settled_marks
 from logitlab.errors import CourseError
 from logitlab.feedback.writer import copy_exchange_files, write_feedback
 from logitlab.files import write_atomically
@@ -62,10 +62,10 @@ def grade_class(
         ]
         if outcome.graded:
             _grade(assignment, outcome.graded, options)
-        lateness = _save_timestamps(course, name, students)
-        lateness = apply_late_policy(course, name) | lateness
+        unreadable = _save_timestamps(course, name, students)
+        marks, late = settled_marks(course, name)
+        lateness = {student: each.note for student, each in late.items() if each.note} | unreadable
 
-        marks = read_marks(course, name)
         for student in students:
             record = read_record(course, student, name)
             outcome.marks[student] = marks[student]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from logitlab.course import Course
+from logitlab.deadlines import TIMESTAMP_FILE
 from logitlab.files import digest, digest_tree, list_files
 from logitlab.grade.assignment import Assignment
 from logitlab.grade.record import Record, read_record
@@ -13,7 +14,7 @@ from logitlab.sandbox.limits import MB
 MAX_FILES = 1000
 MAX_BYTES = 100 * MB
 # nbgrader's exchange needs these beside the feedback. They have no bearing on the marks.
-EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
+EXCHANGE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")
 
 
 @dataclass

@@ -38,7 +38,7 @@ def write_bundle(course: Course, assignment: str, output: Path | None) -> Path:
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (0o100755 if name in SCRIPTS else 0o100644) << 16
             archive.writestr(entry, body, zipfile.ZIP_DEFLATED)
-    output = output or course.root / "exports" / f"{assignment}-gradescope.zip"
+    output = output or course.exports / f"{assignment}-gradescope.zip"
     write_atomically(output, content.getvalue())
     return output
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from logitlab.course import Course
 from logitlab.errors import CourseError
 from logitlab.export.output import check_output
-from logitlab.export.run import EXPORTS
 from logitlab.export.standing import Standing, read_standings
 from logitlab.files import write_atomically
 from logitlab.pages import load_template
@@ -15,7 +14,7 @@ from logitlab.roster.students import read_students
 
 def write_report(course: Course, assignment: str, output: Path | None) -> Path:
     course.require(assignment)
-    output = output or course.root / EXPORTS / f"{assignment}-report.html"
+    output = output or course.exports / f"{assignment}-report.html"
     check_output(output, ".html")
     with course.exclusively():
         standings, warnings = read_standings(course, assignment, read_students(course))
