@@ -29,8 +29,13 @@ from helpers import (
 
 from logitlab.build.release import build
 from logitlab.errors import CourseError
+from logitlab.grade.assignment import Assignment
 from logitlab.grade.submission import outdated
 from logitlab.gradebook.marks import read_marks
+
+
+def due(course):
+    return outdated(Assignment(course, "tiny"), course.students("tiny"))
 
 
 def test_only_what_changed_is_regraded(tiny_course):
@@ -40,7 +45,7 @@ def test_only_what_changed_is_regraded(tiny_course):
     assert grade(tiny_course).graded == []
 
     submit(tiny_course, "sample-02", squash=WRONG_SIGN)
-    assert outdated(tiny_course, "tiny") == {"sample-02"}
+    assert due(tiny_course) == ["sample-02"]
     outcome = grade(tiny_course)
     assert (outcome.graded, scores(outcome, "sample-02")["test_squash"]) == (["sample-02"], 0)
 
@@ -155,7 +160,7 @@ def test_a_full_disk_keeps_the_old_state_and_a_rerun_carries_on(tiny_course, mon
             patch.setattr(f"logitlab.grade.{step}", full)
             grade(tiny_course)
         assert read_marks(tiny_course, "tiny")["sample-01"].total in (5, 8)
-        assert outdated(tiny_course, "tiny") == {"sample-01"}
+        assert due(tiny_course) == ["sample-01"]
     assert scores(grade(tiny_course), "sample-01") == FULL
 
 

@@ -59,4 +59,8 @@ def _start_worker(work: Callable[[Any], Any]) -> None:
 
 
 def _do(item: Any) -> Any:
-    return _work(item)
+    try:
+        return _work(item)
+    finally:
+        # An item leaves few cycles but large ones, which the collector would let pile up.
+        gc.collect()

@@ -1,5 +1,6 @@
 """The command line. Commands import their work when they run, so that --help is instant."""
 
+import atexit
 import gc
 import io
 import os
@@ -39,6 +40,7 @@ def _prepare_process() -> None:
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # Start-up makes millions of lasting objects, which the collector would scan again and again.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

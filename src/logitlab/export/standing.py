@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from logitlab.collect.receipt import Receipt, read_receipt
 from logitlab.course import Course
 from logitlab.deadlines import Lateness, settled_marks
+from logitlab.grade.assignment import Assignment
 from logitlab.grade.record import Record, needs_attention, read_record
 from logitlab.grade.submission import outdated
 from logitlab.gradebook.marks import Marks
@@ -42,7 +43,8 @@ def read_standings(
 ) -> tuple[dict[str, Standing], list[str]]:
     """Everyone who has work or marks, and any warnings that are about nobody among them."""
     marks, lateness = settled_marks(course, assignment)
-    present, stale = set(course.students(assignment)), outdated(course, assignment)
+    present = set(course.students(assignment))
+    stale = set(outdated(Assignment(course, assignment), sorted(present)))
     standings = {}
     for student in sorted(present | marks.keys()):
         late = lateness.pop(student, Lateness())

@@ -15,8 +15,8 @@ from logitlab.grade.choose_runner import open_runner
 from logitlab.grade.examiner import Examiner
 from logitlab.grade.record import RECORD_FILE, needs_attention, read_record
 from logitlab.grade.reference import check_reference
-from logitlab.grade.submission import is_graded
-from logitlab.gradebook.marks import Marks, read_marks
+from logitlab.grade.submission import outdated
+from logitlab.gradebook.marks import Marks
 from logitlab.gradebook.recording import Recorder
 from logitlab.gradebook.structure import save_structure
 from logitlab.parallel import in_parallel
@@ -49,17 +49,8 @@ def grade_class(
         assignment = Assignment(course, name)
         students = _students(course, name, chosen)
         Deadlines.of(course)  # A slip in these settings is better heard of before the long wait.
-        marks = read_marks(course, name)
-        outcome = Outcome()
-        outcome.graded = [
-            student
-            for student in students
-            if options.force
-            or options.run_all
-            or not is_graded(
-                assignment, student, read_record(course, student, name), marks.get(student)
-            )
-        ]
+        everyone = options.force or options.run_all
+        outcome = Outcome(graded=students if everyone else outdated(assignment, students))
         if outcome.graded:
             _grade(assignment, outcome.graded, options)
         unreadable = _save_timestamps(course, name, students)

@@ -1,18 +1,20 @@
 """The files that a student handed in, and whether they have been graded as they now stand."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import PurePosixPath
 
-from logitlab.course import Course
 from logitlab.deadlines import TIMESTAMP_FILE
 from logitlab.files import digest, digest_tree, list_files
 from logitlab.grade.assignment import Assignment
-from logitlab.grade.record import Record, read_record
+from logitlab.grade.record import read_record
 from logitlab.gradebook.marks import Marks, read_marks
 from logitlab.sandbox.limits import MB
 
 MAX_FILES = 1000
 MAX_BYTES = 100 * MB
+READERS = 3
 # nbgrader's exchange needs these beside the feedback. They have no bearing on the marks.
 EXCHANGE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")
 
@@ -59,25 +61,24 @@ def read_submission(assignment: Assignment, student: str) -> Submission:
         return Submission(problem=f"{error.filename} can't be read: {error.strerror}.")
 
 
-def is_graded(
-    assignment: Assignment, student: str, record: Record | None, marks: Marks | None
-) -> bool:
-    if record is None or marks is None:
+def outdated(assignment: Assignment, students: list[str]) -> list[str]:
+    """Those whose submission isn't graded, or has changed since, as may have the tests."""
+    marks = read_marks(assignment.course, assignment.name)
+
+    def is_due(student: str) -> bool:
+        return student not in marks or not _is_graded(assignment, student, marks[student])
+
+    # Most of this is reading and hashing, which threads can share.
+    with ThreadPoolExecutor(READERS) as readers:
+        return list(compress(students, readers.map(is_due, students)))
+
+
+def _is_graded(assignment: Assignment, student: str, marks: Marks) -> bool:
+    record = read_record(assignment.course, student, assignment.name)
+    if record is None:
         return False
     # The gradebook may have been replaced, or written by nbgrader's own autograder, since.
     recorded = {(result.notebook, result.cell): result.score for result in record.results}
     if any(recorded.get(key, "absent") != cell.auto for key, cell in marks.cells.items()):
         return False
     return record.inputs == read_submission(assignment, student).inputs(assignment)
-
-
-def outdated(course: Course, name: str) -> set[str]:
-    """Students whose submission isn't graded, or has changed since, as may have the tests."""
-    assignment, marks = Assignment(course, name), read_marks(course, name)
-    return {
-        student
-        for student in course.students(name)
-        if not is_graded(
-            assignment, student, read_record(course, student, name), marks.get(student)
-        )
-    }

@@ -24,6 +24,7 @@ import pandas  # noqa: F401
 
 from logitlab.marking import probes
 from logitlab.sandbox.confinement import Confinement
+from logitlab.sandbox.isolation import seccomp_problem
 from logitlab.sandbox.process import HEADER
 from logitlab.sandbox.shell import Shell
 
@@ -123,4 +124,6 @@ class Server:
 
 
 if __name__ == "__main__":
+    # Finding libseccomp is slow, and the grader is still loading its own libraries.
+    seccomp_problem()
     Server(socket.socket(fileno=int(sys.argv[1]))).serve()
