@@ -53,6 +53,8 @@ def compare(scratch: Path, name: str, size: int) -> None:
     everything = Path(shutil.copytree(root, scratch / "everything"))
 
     ours = timed(root, "logitlab", "grade", name).seconds
+    first = Course(root).students(name)[0]
+    one = timed(root, "logitlab", "grade", name, "--force", "--student", first).seconds
     floor_script = [sys.executable, str(Path(__file__).with_name("floor.py")), name]
     floor = float(subprocess.check_output(floor_script, cwd=root, env=os.environ | ENVIRONMENT))
     run_all = timed(everything, "logitlab", "grade", name, "--run-all").seconds
@@ -70,10 +72,12 @@ def compare(scratch: Path, name: str, size: int) -> None:
     )
     print(
         f"{name}, {size} submissions: logitlab {ours:.1f} s, with --run-all {run_all:.1f} s, "
-        f"floor {floor:.1f} s, stock {stock:.0f} s, two stock processes {two:.0f} s\n"
+        f"one of them alone {one:.1f} s, floor {floor:.1f} s, stock {stock:.0f} s, "
+        f"two stock processes {two:.0f} s\n"
         f"  {stock / ours:.1f} times stock (experiments skipped, all cores), "
         f"{stock / run_all:.1f} with nothing skipped, {two / ours:.1f} times two stock processes, "
-        f"{ours / floor:.2f} times the floor's time\n"
+        f"{ours / floor:.2f} times the floor's time, "
+        f"or {(ours - one) / (floor * (size - 1) / size):.2f} after the first submission\n"
         f"  {timeouts} hit stock's time limit; marks that differ in the three runs: {differing}",
         flush=True,
     )

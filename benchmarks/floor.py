@@ -1,6 +1,7 @@
 """The grader's computation alone: the same cells and tests in a warm process on every core.
 
 Nothing is isolated, snapshotted, recorded or written, and start-up isn't counted. Prints seconds.
+`against_stock.py` runs it with the environment variables that the grader gives to notebooks.
 """
 
 import os

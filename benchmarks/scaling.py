@@ -2,13 +2,13 @@
 
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from classroom import new_course, timed
 
 if __name__ == "__main__":
-    name = sys.argv[1] if len(sys.argv) > 1 else "signs"
-    for size in (60, 600):
+    for name, size in product(sys.argv[1:] or ["signs", "diabetes", "triage"], (60, 600)):
         with tempfile.TemporaryDirectory() as folder:
             root = new_course(Path(folder, "course"), name, size).course.root
             first = timed(root, "logitlab", "grade", name, memory=True)

@@ -165,6 +165,20 @@ def test_a_value_drawn_unseeded_is_the_same_with_experiments_and_in_a_kernel(tin
     assert len({float(run.outputs["midpoint"][0]["text"]) for run in runs}) == 1
 
 
+def test_in_a_kernel_a_slow_visible_check_leaves_the_hidden_part_its_time(tiny_course):
+    course = configure(tiny_course, "c.Limits.seconds = 6")
+    # It pauses once under the visible check and once under the hidden part.
+    slow = (
+        "import time\npauses = {'check': 3.5, 'mark': 3.5}\ndef squash(z):\n"
+        "    for frame in __import__('traceback').extract_stack():\n"
+        "        time.sleep(pauses.pop(frame.name, 0))\n"
+        "    return 1 / (1 + np.exp(-z))"
+    )
+    assignment = Assignment(course, "tiny")
+    run = KernelRunner(assignment).run(Job("tiny", filled_in(assignment, "tiny", {"squash": slow})))
+    assert {name: verdict.score for name, verdict in run.verdicts.items()} == FULL
+
+
 def test_tags_on_a_test_cannot_skip_it(tiny_course):
     document = notebook(tiny_course, squash=WRONG_SIGN)
     cell(document, "test_squash")["metadata"]["tags"] = ["skip-execution", "experiment"]
