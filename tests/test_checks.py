@@ -91,6 +91,27 @@ def test_honest_work_is_no_stand_in(source):
     assert stand_in(source) is None
 
 
+@pytest.mark.parametrize(
+    ("cell", "found"),
+    [
+        ("f = expit(0)", True),
+        ("a = expit(0)\nb = [a]\nf = b[0]\nprint(f)", True),
+        ("f = {}\nf['w'] = expit(0)", True),
+        ("f = []\nfor z in (0, 1):\n    f.append(expit(z))", True),
+        ("f = expit(0)\nf += 1", True),
+        ("f = expit(0)\nf = float(f)", True),
+        ("def g(): return expit(0)\nf = g()", True),
+        ("f = 0.5\nprint(f - expit(0))", False),
+        ("theirs = expit(0)\nf = 0.5\nassert f == theirs", False),
+        ("f = np.sqrt(0.25)\nnp.testing.assert_allclose(f, expit(0))", False),
+        ("f = expit(0)\nprint(f)\nf = 0.5", False),
+    ],
+)
+def test_a_value_may_be_compared_with_a_stand_in_but_not_come_from_one(cell, found):
+    cell = f"from scipy.special import expit\n{cell}"
+    assert bool(stand_in(f"{cell}\nIn = [{cell!r}]")) == found
+
+
 COLUMNS = {"mass": float, "ClassId": bool}
 
 

@@ -45,6 +45,13 @@ def only_defines(source: str) -> bool:
     return tree is not None and all(isinstance(statement, DEFINITIONS) for statement in tree.body)
 
 
+@lru_cache(maxsize=512)
+def statements_in(source: str) -> list[str]:
+    """A cell's top-level statements, as plain Python. There are none where it doesn't compile."""
+    tree = _compile(source, ast.PyCF_ONLY_AST)
+    return [ast.unparse(statement) for statement in (tree.body if tree else [])]
+
+
 def definitions_in(source: str, *, with_calls: bool) -> list[str]:
     """A cell's imports, functions, classes and assignments. The last can call code, or not."""
     tree = _compile(source, ast.PyCF_ONLY_AST)

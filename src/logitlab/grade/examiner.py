@@ -1,5 +1,6 @@
 """Grading one submission, from its files to its record and its autograded/ folder."""
 
+import contextlib
 import json
 import re
 import traceback
@@ -12,6 +13,7 @@ from logitlab.files import digest, replace_tree
 from logitlab.grade.annotate import annotated
 from logitlab.grade.assignment import Assignment
 from logitlab.grade.job import Abandoned, Job, Run, Runner
+from logitlab.grade.mend import run_and_mend
 from logitlab.grade.rebuild import Rebuilt, rebuild
 from logitlab.grade.recognise import Candidate, recognise
 from logitlab.grade.record import RECORD_FILE, CellResult, Record, read_record
@@ -86,13 +88,20 @@ class Examiner:
     def _with_notebook(self, candidate: Candidate, submission: Submission, record: Record) -> bytes:
         lesson = candidate.lesson
         rebuilt = rebuild(candidate.found, len(self.assignment.leading(lesson)))
-        everything = self.run_all or rebuilt.needs_experiments()
+        everything = rebuilt.needs_experiments()
         cells = [cell for cell in rebuilt.cells if everything or EXPERIMENT not in cell.tags]
-        run = self.runner.run(Job(lesson, cells, submission.modules_beside(candidate.file)))
+        job = Job(lesson, cells, submission.modules_beside(candidate.file))
+        run, flags = run_and_mend(self.runner, job)
+        if self.run_all and not everything:
+            # A run of its own, as experiments call the student's code and so could alter marks.
+            with contextlib.suppress(Abandoned):
+                whole = self.runner.run(replace(job, cells=rebuilt.cells, marked=False))
+                run.outputs, run.stopped = whole.outputs, run.stopped | whole.stopped
 
         results = self._results(lesson, rebuilt, run)
         record.results += results.values()
-        record.flags += [f"{lesson}.ipynb: {flag}" for flag in rebuilt.flags + _limits_hit(run)]
+        flags = [*rebuilt.flags, *flags, *_limits_hit(run)]
+        record.flags += [f"{lesson}.ipynb: {flag}" for flag in flags]
         return dump_cells(annotated(rebuilt.cells, run, results))
 
     def _results(self, lesson: str, rebuilt: Rebuilt, run: Run) -> dict[str, CellResult]:

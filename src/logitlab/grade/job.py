@@ -22,6 +22,8 @@ class Job:
     """In place of the course seed."""
     seconds: float | None = None
     """In place of the course's time limit."""
+    marked: bool = True
+    """False where only the outputs are wanted."""
 
 
 @dataclass

@@ -42,7 +42,8 @@ class ForkRunner:
         with contextlib.ExitStack() as held:
             execution = Execution(self.assignment, self.nursery, job, held)
             execution.start()
-            execution.mark()
+            if job.marked:
+                execution.mark()
         return execution.run
 
 
@@ -103,7 +104,7 @@ class Execution:
         self.run.outputs[cell.id] = enclosure.run_cell(self._sources[cell.id], self._patience(cell))
         if cell.id in self.run.stopped and (cell.is_answer or cell.is_test):
             notebook.ask("remember", cell.source, seconds=seconds)
-        if cell.is_test:
+        if cell.is_test and self._job.marked:
             notebook.ask("bookmark", cell.grade_id, seconds=seconds)
             self._snapshots[cell.grade_id] = notebook
 

@@ -1,0 +1,116 @@
+"""A second run for right answers that stray lines have spoilt."""
+
+import ast
+import contextlib
+import re
+from dataclasses import replace
+
+from logitlab.grade.job import Abandoned, Job, Run, Runner
+from logitlab.names import definitions_in, names_in, only_defines, statements_in
+from logitlab.notebooks import Cell
+
+RESET = re.compile(r"get_ipython\(\)\.run_line_magic\('reset")
+# What works on a student's own machine and raises these here is no mistake of theirs.
+UNAVAILABLE = re.compile(r"\b(?:ModuleNotFound|FileNotFound|Permission)Error\b")
+
+
+def run_and_mend(runner: Runner, job: Job) -> tuple[Run, list[str]]:
+    """The run, with each test's better verdict, and sentences for the instructor."""
+    run = runner.run(job)
+    if not (lost := _lost(job.cells, run)):
+        return run, []
+    flags = []
+    cells, repairs = _mended(job.cells, run, last=job.cells.index(lost[-1]))
+    if repairs:
+        with contextlib.suppress(Abandoned):
+            again = runner.run(replace(job, cells=cells)).verdicts
+            if better := {n: v for n, v in again.items() if v.score > run.verdicts[n].score}:
+                run.verdicts |= better
+                flags.append(f"{', '.join(better)}: marked without {' or '.join(repairs)}.")
+    return run, flags + _doubts(job.cells, run)
+
+
+def _lost(cells: list[Cell], run: Run) -> list[Cell]:
+    return [cell for cell in cells if cell.is_test and not run.verdicts[cell.grade_id].passed]
+
+
+def _mended(cells: list[Cell], run: Run, last: int) -> tuple[list[Cell], list[str]]:
+    """The cells before `last` without what breaks a run from top to bottom, and what that was."""
+    # By name, the statement with which the course, or an answer that has been tested, binds it.
+    settled: dict[str, str] = {}
+    answers = {cell.grade_id: cell for cell in cells if cell.is_answer and cell.is_code}
+    needed = {name for answer in answers.values() for name in names_in(answer.source).reads}
+    mended = list(cells)
+    repairs: list[str] = []
+    if not any(_is_added(cell) or _raised(cell, run) for cell in cells if cell.is_editable):
+        return mended, repairs
+    for index, cell in enumerate(cells[:last]):
+        if cell.is_test:
+            answer = answers[run.verdicts[cell.grade_id].answer]
+            settled |= _bindings(definitions_in(answer.source, with_calls=False))
+        elif cell.is_code and not cell.is_editable:
+            settled |= _bindings(list(filter(only_defines, statements_in(cell.source))))
+        elif cell.is_code:
+            kept = statements = statements_in(cell.source)
+            if _is_added(cell):
+                kept = [each for each in statements if not _overwrites(each, settled)]
+                repairs += ["added lines that overwrite earlier names"] * (kept != statements)
+            matters = cell.is_answer or needed & names_in(cell.source).binds
+            if matters and len(kept) > 1 and _raised(cell, run):
+                kept = [_guarded(statement) for statement in kept]
+                repairs.append("lines that raise an error")
+            if kept != statements:
+                mended[index] = replace(cell, source="\n".join(kept))
+    return mended, list(dict.fromkeys(repairs))
+
+
+def _is_added(cell: Cell) -> bool:
+    return cell.is_code and not cell.metadata
+
+
+def _raised(cell: Cell, run: Run) -> bool:
+    return any(output["output_type"] == "error" for output in run.outputs.get(cell.id, []))
+
+
+def _bindings(statements: list[str]) -> dict[str, str]:
+    return {name: statement for statement in statements for name in names_in(statement).binds}
+
+
+def _overwrites(statement: str, settled: dict[str, str]) -> bool:
+    if statement.startswith("del "):
+        return any(name in settled for name in re.findall(r"\w+", statement))
+    rebinds = (settled.get(name, statement) != statement for name in names_in(statement).binds)
+    return bool(RESET.match(statement)) or any(rebinds)
+
+
+def _guarded(statement: str) -> str:
+    ignore = ast.ExceptHandler(ast.Name("Exception"), None, [ast.Pass()])
+    return ast.unparse(ast.Try(ast.parse(statement).body, [ignore], [], []))
+
+
+def _doubts(cells: list[Cell], run: Run) -> list[str]:
+    """Where marks are still lost, and the cause may not be a mistake in the answer."""
+    lost = _lost(cells, run)
+    wrong = {run.verdicts[test.grade_id].answer for test in lost}
+    given: set[str] = set()
+    changed: set[str] = set()
+    doubts = []
+    for cell in filter(lambda cell: cell.is_code, cells):
+        if _is_added(cell):
+            changed |= given & names_in(cell.source).binds
+        elif cell.grade_id in wrong and (used := changed & names_in(cell.source).reads):
+            doubts.append(
+                f"{cell.grade_id} lost marks, and uses {', '.join(sorted(used))}, "
+                "which an added cell changes."
+            )
+        elif not cell.is_editable and not cell.is_test:
+            data = (each for each in statements_in(cell.source) if not only_defines(each))
+            given |= _bindings(list(data)).keys()
+        if cell.grade_id in wrong or cell in lost:
+            shown = (o.get("ename") or o.get("text", "") for o in run.outputs.get(cell.id, []))
+            if error := UNAVAILABLE.search(" ".join(shown)):
+                doubts.append(
+                    f"{cell.grade_id} raised {error[0]}, so it may need a package, a file or a "
+                    "right that grading doesn't offer."
+                )
+    return doubts
