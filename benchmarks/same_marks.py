@@ -16,13 +16,14 @@ from logitlab.grade.assignment import Assignment
 from logitlab.grade.choose_runner import best_isolation, open_runner
 from logitlab.grade.job import Job, Runner
 from logitlab.grade.kernel_runner import KernelRunner
+from logitlab.grade.mend import run_and_mend
 from logitlab.grade.reference import filled_in, without_display
 from logitlab.parallel import in_parallel
 from logitlab.starter.template import start_course
 
 
-def differences(runners: list[Runner], jobs: list[Job], index: int) -> list[str]:
-    ours, kernels = (runner.run(jobs[index]).verdicts for runner in runners)
+def differences(runner: Runner, kernel: Runner, jobs: list[Job], index: int) -> list[str]:
+    ours, kernels = run_and_mend(runner, jobs[index])[0].verdicts, kernel.run(jobs[index]).verdicts
     return [
         f"{test}: {ours[test].score} and {kernels[test].score} {kernels[test].stopped}"
         for test in ours
@@ -40,7 +41,7 @@ def compare(assignment: Assignment) -> None:
             changes = {entry.exercise: entry.source for entry in row if entry}
             jobs.append(Job(name, without_display(filled_in(assignment, name, changes))))
     with open_runner(assignment, best_isolation()) as runner:
-        work = partial(differences, [runner, KernelRunner(assignment)], jobs)
+        work = partial(differences, runner, KernelRunner(assignment), jobs)
         differing = {index: tests for index, tests in in_parallel(work, range(len(jobs))) if tests}
     print(f"{assignment.name}: {entries} answers in {len(jobs)} notebooks; differing: {differing}")
 
