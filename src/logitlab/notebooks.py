@@ -56,6 +56,11 @@ class Cell:
         return self.is_answer or not (self.is_test or self.nbgrader.get("locked"))
 
     @property
+    def is_added(self) -> bool:
+        """In a rebuilt notebook, whether the student added it."""
+        return not self.metadata
+
+    @property
     def is_manual(self) -> bool:
         return bool(self.nbgrader.get("task") or self.nbgrader.get("grade") and self.is_answer)
 

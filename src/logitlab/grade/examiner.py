@@ -12,6 +12,7 @@ from logitlab.errors import CourseError
 from logitlab.files import digest, replace_tree
 from logitlab.grade.annotate import annotated
 from logitlab.grade.assignment import Assignment
+from logitlab.grade.doubts import doubts
 from logitlab.grade.job import Abandoned, Job, Run, Runner
 from logitlab.grade.mend import run_and_mend
 from logitlab.grade.rebuild import Rebuilt, rebuild
@@ -100,7 +101,7 @@ class Examiner:
 
         results = self._results(lesson, rebuilt, run)
         record.results += results.values()
-        flags = [*rebuilt.flags, *flags, *_limits_hit(run)]
+        flags = [*rebuilt.flags, *flags, *doubts(cells, run)]
         record.flags += [f"{lesson}.ipynb: {flag}" for flag in flags]
         return dump_cells(annotated(rebuilt.cells, run, results))
 
@@ -152,11 +153,3 @@ class Examiner:
                 hints |= {(answer, mistake): entry["hint"] for mistake, entry in known.items()}
                 hints[answer, STAND_IN] = STAND_IN_HINT
         return hints
-
-
-def _limits_hit(run: Run) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
-    tests = {name: verdict.stopped for name, verdict in run.verdicts.items() if verdict.stopped}
-    for name, reason in (run.stopped | tests).items():
-        by_reason.setdefault(reason, []).append(name)
-    return [f"Code {reason} in: {', '.join(names)}." for reason, names in by_reason.items()]

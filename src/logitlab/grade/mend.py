@@ -10,28 +10,20 @@ from logitlab.names import definitions_in, names_in, only_defines, statements_in
 from logitlab.notebooks import Cell
 
 RESET = re.compile(r"get_ipython\(\)\.run_line_magic\('reset")
-# What works on a student's own machine and raises these here is no mistake of theirs.
-UNAVAILABLE = re.compile(r"\b(?:ModuleNotFound|FileNotFound|Permission)Error\b")
 
 
 def run_and_mend(runner: Runner, job: Job) -> tuple[Run, list[str]]:
-    """The run, with each test's better verdict, and sentences for the instructor."""
+    """The run, with each test's better verdict, and a sentence if mending improved any."""
     run = runner.run(job)
-    if not (lost := _lost(job.cells, run)):
-        return run, []
-    flags = []
-    cells, repairs = _mended(job.cells, run, last=job.cells.index(lost[-1]))
-    if repairs:
-        with contextlib.suppress(Abandoned):
-            again = runner.run(replace(job, cells=cells)).verdicts
-            if better := {n: v for n, v in again.items() if v.score > run.verdicts[n].score}:
-                run.verdicts |= better
-                flags.append(f"{', '.join(better)}: marked without {' or '.join(repairs)}.")
-    return run, flags + _doubts(job.cells, run)
-
-
-def _lost(cells: list[Cell], run: Run) -> list[Cell]:
-    return [cell for cell in cells if cell.is_test and not run.verdicts[cell.grade_id].passed]
+    lost = [i for i, c in enumerate(job.cells) if c.is_test and not run.verdicts[c.grade_id].passed]
+    # Python can compile a longer expression than it can write out again.
+    with contextlib.suppress(Abandoned, RecursionError):
+        cells, repairs = _mended(job.cells, run, last=max(lost, default=0))
+        again = runner.run(replace(job, cells=cells)).verdicts if repairs else {}
+        if better := {n: v for n, v in again.items() if v.score > run.verdicts[n].score}:
+            run.verdicts |= better
+            return run, [f"{', '.join(better)}: marked without {' or '.join(repairs)}."]
+    return run, []
 
 
 def _mended(cells: list[Cell], run: Run, last: int) -> tuple[list[Cell], list[str]]:
@@ -42,7 +34,7 @@ def _mended(cells: list[Cell], run: Run, last: int) -> tuple[list[Cell], list[st
     needed = {name for answer in answers.values() for name in names_in(answer.source).reads}
     mended = list(cells)
     repairs: list[str] = []
-    if not any(_is_added(cell) or _raised(cell, run) for cell in cells if cell.is_editable):
+    if not any(cell.is_added or _raised(cell, run) for cell in cells if cell.is_code):
         return mended, repairs
     for index, cell in enumerate(cells[:last]):
         if cell.is_test:
@@ -52,7 +44,7 @@ def _mended(cells: list[Cell], run: Run, last: int) -> tuple[list[Cell], list[st
             settled |= _bindings(list(filter(only_defines, statements_in(cell.source))))
         elif cell.is_code:
             kept = statements = statements_in(cell.source)
-            if _is_added(cell):
+            if cell.is_added:
                 kept = [each for each in statements if not _overwrites(each, settled)]
                 repairs += ["added lines that overwrite earlier names"] * (kept != statements)
             matters = cell.is_answer or needed & names_in(cell.source).binds
@@ -62,10 +54,6 @@ def _mended(cells: list[Cell], run: Run, last: int) -> tuple[list[Cell], list[st
             if kept != statements:
                 mended[index] = replace(cell, source="\n".join(kept))
     return mended, list(dict.fromkeys(repairs))
-
-
-def _is_added(cell: Cell) -> bool:
-    return cell.is_code and not cell.metadata
 
 
 def _raised(cell: Cell, run: Run) -> bool:
@@ -86,31 +74,3 @@ def _overwrites(statement: str, settled: dict[str, str]) -> bool:
 def _guarded(statement: str) -> str:
     ignore = ast.ExceptHandler(ast.Name("Exception"), None, [ast.Pass()])
     return ast.unparse(ast.Try(ast.parse(statement).body, [ignore], [], []))
-
-
-def _doubts(cells: list[Cell], run: Run) -> list[str]:
-    """Where marks are still lost, and the cause may not be a mistake in the answer."""
-    lost = _lost(cells, run)
-    wrong = {run.verdicts[test.grade_id].answer for test in lost}
-    given: set[str] = set()
-    changed: set[str] = set()
-    doubts = []
-    for cell in filter(lambda cell: cell.is_code, cells):
-        if _is_added(cell):
-            changed |= given & names_in(cell.source).binds
-        elif cell.grade_id in wrong and (used := changed & names_in(cell.source).reads):
-            doubts.append(
-                f"{cell.grade_id} lost marks, and uses {', '.join(sorted(used))}, "
-                "which an added cell changes."
-            )
-        elif not cell.is_editable and not cell.is_test:
-            data = (each for each in statements_in(cell.source) if not only_defines(each))
-            given |= _bindings(list(data)).keys()
-        if cell.grade_id in wrong or cell in lost:
-            shown = (o.get("ename") or o.get("text", "") for o in run.outputs.get(cell.id, []))
-            if error := UNAVAILABLE.search(" ".join(shown)):
-                doubts.append(
-                    f"{cell.grade_id} raised {error[0]}, so it may need a package, a file or a "
-                    "right that grading doesn't offer."
-                )
-    return doubts

@@ -133,7 +133,7 @@ def _flags(found: Identified, rebuilt: Rebuilt, edited: list[int]) -> list[str]:
         f"{what}: {', '.join(dict.fromkeys(names))}." for what, names in lists.items() if names
     ]
     order = [index for _, index in sorted(found.place.items()) if released[index].is_code]
-    has_own_code = any(cell.is_code and not cell.metadata for cell in rebuilt.cells)
+    has_own_code = any(cell.is_code and cell.is_added for cell in rebuilt.cells)
     if has_own_code and order != [index for index, cell in enumerate(released) if cell.is_code]:
         flags.append("Given cells were moved or deleted, so added cells may have run out of turn.")
     return flags
@@ -147,7 +147,7 @@ def _defined_late(rebuilt: Rebuilt) -> list[str]:
     late: list[str] = []
     for cell in filter(lambda cell: cell.is_code, rebuilt.cells):
         names = names_in(cell.source)
-        if not cell.metadata:
+        if cell.is_added:
             late += sorted(names.binds & missed)
         bound |= names.binds
         read |= names.reads if cell.is_answer else set()
