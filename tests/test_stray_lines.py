@@ -38,7 +38,7 @@ def test_a_failing_line_spares_the_rest_of_its_cell(tiny_course, line):
     outcome = grade(tiny_course)
     assert scores(outcome, "right") == FULL
     assert outcome.attention["right"] == [
-        "tiny.ipynb: test_squash: marked without lines that raise an error."
+        "tiny.ipynb: These tests were marked without lines that raise an error: test_squash."
     ]
     assert scores(outcome, "wrong") == FULL | {"test_squash": 0}
 

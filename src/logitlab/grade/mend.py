@@ -22,7 +22,8 @@ def run_and_mend(runner: Runner, job: Job) -> tuple[Run, list[str]]:
         again = runner.run(replace(job, cells=cells)).verdicts if repairs else {}
         if better := {n: v for n, v in again.items() if v.score > run.verdicts[n].score}:
             run.verdicts |= better
-            return run, [f"{', '.join(better)}: marked without {' or '.join(repairs)}."]
+            left_out, tests = " or ".join(repairs), ", ".join(better)
+            return run, [f"These tests were marked without {left_out}: {tests}."]
     return run, []
 
 
