@@ -15,7 +15,7 @@ from logitlab.grade.assignment import Assignment
 from logitlab.grade.choose_runner import best_isolation, open_runner
 from logitlab.grade.job import Job
 from logitlab.grade.reference import filled_in
-from logitlab.notebooks import EXPERIMENT, PICTURE
+from logitlab.notebooks import PICTURE, without_experiments
 
 HUNDREDTHS = st.lists(st.integers(-999, 999), min_size=1, max_size=5).map(np.array)
 
@@ -61,7 +61,7 @@ def test_right_answers_get_the_stored_pictures_and_a_wrong_one_its_own(name, sig
     assignment.support[file] = json.dumps(stored).encode()
 
     def drawn_anew(runner, lesson, changes):
-        cells = [c for c in filled_in(assignment, lesson, changes) if EXPERIMENT not in c.tags]
+        cells = without_experiments(filled_in(assignment, lesson, changes))
         outputs = runner.run(Job(lesson, cells)).outputs
         shown = {cell.id: outputs[cell.id][0]["data"] for cell in cells if PICTURE in cell.tags}
         assert shown and all("image/png" in data for data in shown.values())

@@ -35,7 +35,7 @@ from logitlab.gradebook.marks import read_marks
 
 
 def due(course):
-    return outdated(Assignment(course, "tiny"), course.students("tiny"))
+    return outdated(Assignment(course, "tiny"), course.students("tiny"), read_marks(course, "tiny"))
 
 
 def test_only_what_changed_is_regraded(tiny_course):

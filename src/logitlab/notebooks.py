@@ -69,6 +69,10 @@ class Cell:
         return self.metadata.get("tags", [])
 
 
+def without_experiments(cells: list[Cell]) -> list[Cell]:
+    return [cell for cell in cells if EXPERIMENT not in cell.tags]
+
+
 def as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 

@@ -10,7 +10,7 @@ from logitlab.checks.checker import STAND_IN
 from logitlab.grade.assignment import Assignment
 from logitlab.grade.job import Job, Runner
 from logitlab.grade.reference import filled_in, without_display
-from logitlab.notebooks import EXPERIMENT
+from logitlab.notebooks import without_experiments
 
 MUTANT_SECONDS = 10
 
@@ -64,8 +64,7 @@ def attempt(assignment: Assignment, runner: Runner, trial: Trial) -> Finding:
     entry = trial.entry
     cells = filled_in(assignment, trial.lesson, {entry.exercise: entry.source})
     # A picture calls the answer, and a mistaken one may spoil what a later exercise needs.
-    with_pictures = [cell for cell in cells if EXPERIMENT not in cell.tags]
-    cells = with_pictures if trial.kind is Kind.MISTAKES else without_display(cells)
+    cells = without_experiments(cells) if trial.kind is Kind.MISTAKES else without_display(cells)
     job = Job(trial.lesson, cells, seed=trial.seed)
     if trial.kind is Kind.MUTANTS:
         own = {t.name for t in assignment.lessons[trial.lesson].tests if t.answer == entry.exercise}

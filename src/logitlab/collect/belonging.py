@@ -9,11 +9,8 @@ from logitlab.collect.layout import Bundle
 from logitlab.collect.tidy import may_be_notebook
 from logitlab.errors import CourseError
 from logitlab.grade.assignment import Assignment
-from logitlab.grade.recognise import recognise
+from logitlab.grade.recognise import CLEAR_LIKENESS, recognise
 from logitlab.grade.submission import Submission
-
-# Below this, a notebook was recognised partly by its name, which the student chose.
-CLEAR_LIKENESS = 0.6
 
 
 def has_notebook(bundle: Bundle) -> bool:

@@ -44,7 +44,7 @@ def read_standings(
     """Everyone who has work or marks, and any warnings that are about nobody among them."""
     marks, lateness = settled_marks(course, assignment)
     present = set(course.students(assignment))
-    stale = set(outdated(Assignment(course, assignment), sorted(present)))
+    stale = set(outdated(Assignment(course, assignment), sorted(present), marks))
     standings = {}
     for student in sorted(present | marks.keys()):
         late = lateness.pop(student, Lateness())

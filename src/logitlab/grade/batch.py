@@ -16,7 +16,7 @@ from logitlab.grade.examiner import Examiner
 from logitlab.grade.record import RECORD_FILE, needs_attention, read_record
 from logitlab.grade.reference import check_reference
 from logitlab.grade.submission import outdated
-from logitlab.gradebook.marks import Marks
+from logitlab.gradebook.marks import Marks, read_marks
 from logitlab.gradebook.recording import Recorder
 from logitlab.gradebook.structure import save_structure
 from logitlab.parallel import in_parallel
@@ -49,8 +49,9 @@ def grade_class(
         assignment = Assignment(course, name)
         students = _students(course, name, chosen)
         Deadlines.of(course)  # A slip in these settings is better heard of before the long wait.
-        everyone = options.force or options.run_all
-        outcome = Outcome(graded=students if everyone else outdated(assignment, students))
+        outcome = Outcome(graded=students)
+        if not (options.force or options.run_all):
+            outcome.graded = outdated(assignment, students, read_marks(course, name))
         if outcome.graded:
             _grade(assignment, outcome.graded, options)
         unreadable = _save_timestamps(course, name, students)

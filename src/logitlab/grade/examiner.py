@@ -20,7 +20,7 @@ from logitlab.grade.recognise import Candidate, recognise
 from logitlab.grade.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.grade.submission import Submission, read_submission
 from logitlab.marking.verdict import Verdict
-from logitlab.notebooks import EXPERIMENT, Cell, dump_cells
+from logitlab.notebooks import Cell, dump_cells, without_experiments
 
 STAND_IN_HINT = "It calls a library routine that does the exercise for you, so it earns no marks."
 # A written answer may link to these. No dot in a folder's name, so none can take a file's place.
@@ -90,7 +90,7 @@ class Examiner:
         lesson = candidate.lesson
         rebuilt = rebuild(candidate.found, len(self.assignment.leading(lesson)))
         everything = rebuilt.needs_experiments()
-        cells = [cell for cell in rebuilt.cells if everything or EXPERIMENT not in cell.tags]
+        cells = rebuilt.cells if everything else without_experiments(rebuilt.cells)
         job = Job(lesson, cells, submission.modules_beside(candidate.file))
         run, flags = run_and_mend(self.runner, job)
         if self.run_all and not everything:

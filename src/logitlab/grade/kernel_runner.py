@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 from nbclient.exceptions import DeadKernelError
 from nbgrader.preprocessors import Execute
-from nbgrader.utils import is_grade, is_solution, setenv
+from nbgrader.utils import setenv
 
 from logitlab.errors import CourseError
 from logitlab.files import write_tree
@@ -33,9 +33,10 @@ class KernelRunner:
         cells = [replace(c, source=whole[c.grade_id]) if c.is_test else c for c in job.cells]
         notebook = nbformat.reads(dump_cells(cells).decode(), as_version=4)
         seconds = max(1, round(job.seconds or assignment.limits.seconds))
+        tests = {cell.id for cell in cells if cell.is_test}
 
         def time_limit(cell: nbformat.NotebookNode) -> int:
-            return seconds * (PARTS_OF_A_TEST if is_grade(cell) and not is_solution(cell) else 1)
+            return seconds * (PARTS_OF_A_TEST if cell.id in tests else 1)
 
         # Inside the course, because hidden tests find private/ by walking up.
         with tempfile.TemporaryDirectory(prefix=".kernel-", dir=assignment.course.root) as scratch:

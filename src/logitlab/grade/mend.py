@@ -16,9 +16,12 @@ def run_and_mend(runner: Runner, job: Job) -> tuple[Run, list[str]]:
     """The run, with each test's better verdict, and a sentence if mending improved any."""
     run = runner.run(job)
     lost = [i for i, c in enumerate(job.cells) if c.is_test and not run.verdicts[c.grade_id].passed]
+    suspects = (cell.is_added or _raised(cell, run) for cell in job.cells if cell.is_code)
+    if not (lost and any(suspects)):
+        return run, []
     # Python can compile a longer expression than it can write out again.
     with contextlib.suppress(Abandoned, RecursionError):
-        cells, repairs = _mended(job.cells, run, last=max(lost, default=0))
+        cells, repairs = _mended(job.cells, run, last=lost[-1])
         again = runner.run(replace(job, cells=cells)).verdicts if repairs else {}
         if better := {n: v for n, v in again.items() if v.score > run.verdicts[n].score}:
             run.verdicts |= better
@@ -35,8 +38,6 @@ def _mended(cells: list[Cell], run: Run, last: int) -> tuple[list[Cell], list[st
     needed = {name for answer in answers.values() for name in names_in(answer.source).reads}
     mended = list(cells)
     repairs: list[str] = []
-    if not any(cell.is_added or _raised(cell, run) for cell in cells if cell.is_code):
-        return mended, repairs
     for index, cell in enumerate(cells[:last]):
         if cell.is_test:
             answer = answers[run.verdicts[cell.grade_id].answer]

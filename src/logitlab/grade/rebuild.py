@@ -8,7 +8,7 @@ from nbgrader.utils import compute_checksum
 
 from logitlab.grade.identify import Identified, same_text
 from logitlab.names import definitions_in, names_in
-from logitlab.notebooks import EXPERIMENT, Cell
+from logitlab.notebooks import EXPERIMENT, Cell, without_experiments
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Rebuilt:
         """Whether the student's code reads a name that an experiment cell sets."""
         experiments = [cell for cell in self.cells if EXPERIMENT in cell.tags]
         bound = {name for cell in experiments for name in names_in(cell.source).binds}
-        others = [cell for cell in self.own_code() if EXPERIMENT not in cell.tags]
+        others = without_experiments(self.own_code())
         return any(bound & names_in(cell.source).reads for cell in others)
 
 

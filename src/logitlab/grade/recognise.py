@@ -11,6 +11,8 @@ from logitlab.notebooks import Cell, NotANotebook, parse_cells
 
 MAX_CELLS = 1000
 MAX_CHARACTERS = {"code": 500_000, "text": 10_000_000}
+# Below this, a notebook is recognised partly by its name, which the student chose.
+CLEAR_LIKENESS = 0.6
 
 
 @dataclass
@@ -81,7 +83,7 @@ def _best_fit(assignment: Assignment, file: str, cells: list[Cell]) -> Candidate
         likeness = max(given / len(released), defined / max(len(defines), 1))
         # Lessons share a few names, such as sigmoid, so the file's name settles a weak likeness.
         if (
-            likeness >= 0.6
+            likeness >= CLEAR_LIKENESS
             or likeness >= 0.1
             and lesson.lower() in PurePosixPath(file).name.lower()
         ):

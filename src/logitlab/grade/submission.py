@@ -9,7 +9,7 @@ from logitlab.deadlines import TIMESTAMP_FILE
 from logitlab.files import digest, digest_tree, list_files
 from logitlab.grade.assignment import Assignment
 from logitlab.grade.record import read_record
-from logitlab.gradebook.marks import Marks, read_marks
+from logitlab.gradebook.marks import Marks
 from logitlab.sandbox.limits import MB
 
 MAX_FILES = 1000
@@ -61,9 +61,8 @@ def read_submission(assignment: Assignment, student: str) -> Submission:
         return Submission(problem=f"{error.filename} can't be read: {error.strerror}.")
 
 
-def outdated(assignment: Assignment, students: list[str]) -> list[str]:
+def outdated(assignment: Assignment, students: list[str], marks: dict[str, Marks]) -> list[str]:
     """Those whose submission isn't graded, or has changed since, as may have the tests."""
-    marks = read_marks(assignment.course, assignment.name)
 
     def is_due(student: str) -> bool:
         return student not in marks or not _is_graded(assignment, student, marks[student])

@@ -80,21 +80,25 @@ class Enclosure:
             probing.stopped = str(reason)
         yield probing
         if probing.stopped or self._usage.is_swollen(probing.process.pid):
-            self.spent = not self._on_copies
-            self._keep_only_waiting()
+            if self._on_copies:
+                self._keep_only_waiting()
+            else:
+                self.spent = True
 
     def _copy_of(self, snapshot: Process, seconds: float) -> Process:
         if self._tester is None or self._copied is not snapshot:
-            if self._tester:
-                self._tester.close()
+            self._dismiss_tester()
             self._tester, self._copied = self.snapshot(snapshot, seconds), snapshot
         return self._tester
 
-    def _keep_only_waiting(self) -> None:
-        """Clear up after a test, so that what it left can't stop the next one."""
+    def _dismiss_tester(self) -> None:
         if self._tester:
             self._tester.close()
             self._tester = None
+
+    def _keep_only_waiting(self) -> None:
+        """Clear up after a test, so that what it left can't stop the next one."""
+        self._dismiss_tester()
         waiting = {each.pid for each in self._snapshots if each.connection.fileno() != -1}
         os.killpg(self.notebook.pid, signal.SIGSTOP)
         for pid in set(self._usage.members()) - waiting - {self.notebook.pid}:
