@@ -12,7 +12,7 @@ from pathlib import Path
 
 from classroom import new_course, timed
 
-from logitlab.course import Course
+from logitlab.course.folder import Course
 from logitlab.gradebook.marks import read_marks
 from logitlab.sandbox.process import ENVIRONMENT
 

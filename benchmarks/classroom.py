@@ -11,14 +11,14 @@ from pathlib import Path
 
 import psutil
 
-from logitlab.build.release import build
-from logitlab.catalogue import Entry
-from logitlab.course import Course
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.choose_runner import best_isolation, open_runner
-from logitlab.grade.job import Job
-from logitlab.starter.samples import answered, hand_in, mixed_class
-from logitlab.starter.template import start_course
+from logitlab.authoring.release import build
+from logitlab.authoring.samples import answered, hand_in, mixed_class
+from logitlab.authoring.template import start_course
+from logitlab.course.assignment import Assignment
+from logitlab.course.catalogue import KnownAnswer
+from logitlab.course.folder import Course
+from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.grading.job import Job
 
 PROGRAMS = Path(sys.executable).parent
 SLOW = re.compile(r"\bfor\b|\bwhile\b|\bmap\(|toarray|todense|vectorize\(|apply_along_axis")
@@ -38,18 +38,18 @@ def new_course(root: Path, name: str, size: int) -> Assignment:
     assignment = Assignment(course, name)
     with open_runner(assignment, best_isolation()) as runner:
         saved = {
-            lesson: runner.run(Job(lesson, answered(assignment, lesson, {}))).outputs
-            for lesson in assignment.lessons
+            master: runner.run(Job(master, answered(assignment, master, {}))).outputs
+            for master in assignment.masters
         }
-    references = {k: v for each in assignment.lessons.values() for k, v in each.answers.items()}
+    references = {k: v for each in assignment.masters.values() for k, v in each.answers.items()}
 
-    def keeps_within_limits(entry: Entry) -> bool:
+    def keeps_within_limits(entry: KnownAnswer) -> bool:
         # Python loops and dense matrices would run past stock nbgrader's 30 s in the experiments.
         return len(SLOW.findall(entry.source)) <= len(SLOW.findall(references[entry.exercise]))
 
     for student, notebooks in mixed_class(assignment, size, random.Random(7), keeps_within_limits):
-        for lesson, cells in notebooks.items():
-            cells[:] = [replace(cell, outputs=saved[lesson].get(cell.id, [])) for cell in cells]
+        for master, cells in notebooks.items():
+            cells[:] = [replace(cell, outputs=saved[master].get(cell.id, [])) for cell in cells]
         hand_in(assignment, student, notebooks)
     return assignment
 

@@ -9,19 +9,19 @@ import sys
 import time
 from pathlib import Path
 
-from logitlab.course import Course
-from logitlab.grade.assignment import Assignment
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
 from logitlab.marking.kernel import in_process
 from logitlab.marking.probes import restore
-from logitlab.marking.verdict import Marker
-from logitlab.notebooks import EXPERIMENT, Cell, parse_cells
-from logitlab.parallel import in_parallel
+from logitlab.marking.verdict import Judge
+from logitlab.notebook.cells import EXPERIMENT, Cell, parse_cells
 from logitlab.sandbox.shell import Shell
+from logitlab.support.parallel import in_parallel
 
 
 def lesson_seconds(assignment: Assignment, name: str) -> float:
-    lesson, shell = assignment.lessons[name], Shell.start(assignment.course.root / ".ipython")
-    marker, tests = Marker(lesson, assignment.secrets), {t.name: t for t in lesson.tests}
+    master, shell = assignment.masters[name], Shell.start(assignment.course.root / ".ipython")
+    marker, tests = Judge(master, assignment.secrets), {t.name: t for t in master.tests}
     leading = assignment.leading(name)
     for cell in filter(lambda cell: cell.is_code, leading):
         shell.outputs_of(cell.source)
@@ -53,4 +53,4 @@ if __name__ == "__main__":
     chosen = Assignment(Course(Path.cwd()), sys.argv[1])
     os.chdir(chosen.source)
     sys.path.insert(0, "")
-    print(sum(lesson_seconds(chosen, name) for name in chosen.lessons))
+    print(sum(lesson_seconds(chosen, name) for name in chosen.masters))

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from classroom import timed
 
-from logitlab.course import Course
-from logitlab.files import replace_tree
-from logitlab.grade.assignment import Assignment
-from logitlab.gradescope.bundle import write_bundle
-from logitlab.notebooks import dump_cells
-from logitlab.starter.samples import answered
-from logitlab.starter.template import start_course
+from logitlab.authoring.samples import answered
+from logitlab.authoring.template import start_course
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.lms.gradescope.bundle import write_bundle
+from logitlab.notebook.cells import dump_cells
+from logitlab.support.files import replace_tree
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
@@ -28,7 +28,7 @@ if __name__ == "__main__":
             subprocess.run(["bash", root / "source" / "setup.sh"], check=True)
             assignment = Assignment(course, name)
             work = {
-                f"{n}.ipynb": dump_cells(answered(assignment, n, {})) for n in assignment.lessons
+                f"{n}.ipynb": dump_cells(answered(assignment, n, {})) for n in assignment.masters
             }
             replace_tree(root / "submission", work)
             run = timed(root, "taskset", "-c", "0", "bash", "source/run_autograder", memory=True)

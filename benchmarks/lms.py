@@ -19,13 +19,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from logitlab.build.release import build
-from logitlab.course import Course
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.record import read_record
-from logitlab.notebooks import Cell, dump_cells
-from logitlab.starter.samples import generated, hand_in
-from logitlab.starter.template import start_course
+from logitlab.authoring.release import build
+from logitlab.authoring.samples import generated, hand_in
+from logitlab.authoring.template import start_course
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.course.record import read_record
+from logitlab.notebook.cells import Cell, dump_cells
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import lms_samples as lms
@@ -67,16 +67,16 @@ def measure(blank: Course, name: str, graded: list, system: str, size: int) -> N
     files = (
         (
             (student.canvas if canvas else student.moodle)(
-                f"{lesson}{'-1' * (rng.random() < RENAMED)}.ipynb"
+                f"{master}{'-1' * (rng.random() < RENAMED)}.ipynb"
             ),
             personal(cells, student.login, rng),
         )
         for student in students
-        for lesson, cells in graded[student.number % GRADED][0].items()
+        for master, cells in graded[student.number % GRADED][0].items()
     )
     download = lms.zipped(files, scratch / "download.zip")
-    lessons = Assignment(course, name).lessons.values()
-    points = f"{sum(cell.points for lesson in lessons for cell in lesson.cells):.2f}"
+    masters = Assignment(course, name).masters.values()
+    points = f"{sum(cell.points for master in masters for cell in master.cells):.2f}"
     rows = (
         lms.canvas_rows(students, f"{name} (1)", points)
         if canvas

@@ -8,17 +8,17 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-from logitlab.course import Course
-from logitlab.files import write_tree
-from logitlab.grade.assignment import Assignment
-from logitlab.notebooks import dump_cells
-from logitlab.starter.samples import answered
+from logitlab.authoring.samples import answered
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.notebook.cells import dump_cells
+from logitlab.support.files import write_tree
 
 PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 
 
-def measure(assignment: Assignment, lesson: str) -> str:
-    notebook = nbformat.reads(dump_cells(answered(assignment, lesson, {})).decode(), as_version=4)
+def measure(assignment: Assignment, master: str) -> str:
+    notebook = nbformat.reads(dump_cells(answered(assignment, master, {})).decode(), as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(PEAK))
     times: dict[str, float] = {}
 
@@ -35,7 +35,7 @@ def measure(assignment: Assignment, lesson: str) -> str:
     seconds, peak = time.perf_counter() - began, int(notebook.cells[-1].outputs[0].text) / 1024
     slowest = max((name for name in times if name.startswith("test_")), key=times.__getitem__)
     return (
-        f"{lesson}: {seconds:.1f} s, {peak:.0f} MB; slowest check {slowest}, {times[slowest]:.2f} s"
+        f"{master}: {seconds:.1f} s, {peak:.0f} MB; slowest check {slowest}, {times[slowest]:.2f} s"
     )
 
 
@@ -43,4 +43,4 @@ if __name__ == "__main__":
     course = Course.find(Path(__file__).parent)
     for name in course.assignments():
         chosen = Assignment(course, name)
-        print(*(measure(chosen, lesson) for lesson in chosen.lessons), sep="\n")
+        print(*(measure(chosen, master) for master in chosen.masters), sep="\n")

@@ -9,21 +9,21 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
-from logitlab.build.release import build
-from logitlab.catalogue import read_catalogue
-from logitlab.course import Course
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.choose_runner import best_isolation, open_runner
-from logitlab.grade.job import Job, Runner
-from logitlab.grade.kernel_runner import KernelRunner
-from logitlab.grade.mend import run_and_mend
-from logitlab.grade.reference import filled_in, without_display
-from logitlab.parallel import in_parallel
-from logitlab.starter.template import start_course
+from logitlab.authoring.release import build
+from logitlab.authoring.template import start_course
+from logitlab.course.assignment import Assignment
+from logitlab.course.catalogue import read_catalogue
+from logitlab.course.folder import Course
+from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.grading.job import Job, Runner
+from logitlab.grading.kernel_runner import KernelRunner
+from logitlab.grading.reference import filled_in, without_display
+from logitlab.grading.retry import run_and_retry
+from logitlab.support.parallel import in_parallel
 
 
 def differences(runner: Runner, kernel: Runner, jobs: list[Job], index: int) -> list[str]:
-    ours, kernels = run_and_mend(runner, jobs[index])[0].verdicts, kernel.run(jobs[index]).verdicts
+    ours, kernels = run_and_retry(runner, jobs[index])[0].verdicts, kernel.run(jobs[index]).verdicts
     return [
         f"{test}: {ours[test].score} and {kernels[test].score} {kernels[test].stopped}"
         for test in ours
@@ -33,11 +33,11 @@ def differences(runner: Runner, kernel: Runner, jobs: list[Job], index: int) -> 
 
 def compare(assignment: Assignment) -> None:
     jobs, entries = [], 0
-    for name, lesson in assignment.lessons.items():
-        catalogue = read_catalogue(assignment.course.private, lesson)
+    for name, master in assignment.masters.items():
+        catalogue = read_catalogue(assignment.course.private, master)
         known = catalogue.right + catalogue.mistakes
         entries += len(known)
-        for row in zip_longest(*([e for e in known if e.exercise == a] for a in lesson.answers)):
+        for row in zip_longest(*([e for e in known if e.exercise == a] for a in master.answers)):
             changes = {entry.exercise: entry.source for entry in row if entry}
             jobs.append(Job(name, without_display(filled_in(assignment, name, changes))))
     with open_runner(assignment, best_isolation()) as runner:

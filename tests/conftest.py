@@ -7,13 +7,22 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import pytest
 from hypothesis import settings
 
-from logitlab.build.release import build
-from logitlab.course import Course
+from logitlab.authoring.release import build
+from logitlab.course.folder import Course
+from logitlab.marking.generated import refresh_support
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 REPOSITORY = Path(__file__).parents[1]
+
+
+def pytest_sessionstart(session):
+    """A clone lacks the generated files in source/. Workers start after this has written them."""
+    if not hasattr(session.config, "workerinput"):
+        course = Course(REPOSITORY)
+        for name in course.assignments():
+            refresh_support(course, name)
 
 
 @pytest.fixture(scope="session")

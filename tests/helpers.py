@@ -8,12 +8,12 @@ from pathlib import Path
 
 from nbgrader.api import Gradebook
 
-from logitlab.course import Course
-from logitlab.files import write_tree
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.batch import Options, grade_class
-from logitlab.notebooks import dump_cells
-from logitlab.starter.samples import answered
+from logitlab.authoring.samples import answered
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.grading.batch import Options, grade_class
+from logitlab.notebook.cells import dump_cells
+from logitlab.support.files import write_tree
 
 REPOSITORY = Path(__file__).parents[1]
 FULL = {"test_squash": 3, "test_average": 4, "test_midpoint": 1}

@@ -9,12 +9,12 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from nbgrader import api
 from sqlalchemy import select
 
-from logitlab.files import write_atomically, write_tree
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.record import RECORD_FILE, CellResult, Record
-from logitlab.grade.submission import read_submission
+from logitlab.course.assignment import Assignment
+from logitlab.course.record import RECORD_FILE, CellResult, Record
+from logitlab.course.submission import read_submission
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.recording import Recorder
+from logitlab.support.files import write_atomically, write_tree
 
 ON_TIME = "Submitted for grading"
 FRIDAY = "Friday, 6 February 2026, 4:30 PM"

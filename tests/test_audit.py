@@ -2,8 +2,8 @@
 
 from helpers import edit_master
 
-from logitlab.audit.mutants import mutants
-from logitlab.audit.summary import audit
+from logitlab.authoring.audit.mutants import mutants
+from logitlab.authoring.audit.summary import audit
 
 
 def test_sound_tests_pass(tiny_course, capsys):

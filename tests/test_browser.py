@@ -15,12 +15,12 @@ from browser import (
 from helpers import configure
 from playwright.sync_api import expect
 
-from logitlab.course import Course
-from logitlab.grade.assignment import Assignment
+from logitlab.authoring.samples import answered
+from logitlab.authoring.template import start_course
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
 from logitlab.gradebook.marks import read_marks
-from logitlab.notebooks import dump_cells
-from logitlab.starter.samples import answered
-from logitlab.starter.template import start_course
+from logitlab.notebook.cells import dump_cells
 
 pytestmark = pytest.mark.skipif(
     not CHROMIUM, reason="chromium isn't on PATH, nor named in CHROMIUM"

@@ -3,9 +3,9 @@
 import pytest
 from helpers import command, edit_master
 
-from logitlab.build.release import build
-from logitlab.errors import CourseError
-from logitlab.files import read_tree
+from logitlab.authoring.release import build
+from logitlab.support.errors import CourseError
+from logitlab.support.files import read_tree
 
 
 @pytest.mark.parametrize(

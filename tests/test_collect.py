@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lms_samples import Grader, Sample, canvas_rows, moodle_rows, samples, write_csv, zipped
 
-from logitlab.collect import archive
-from logitlab.collect.receipt import read_receipt
-from logitlab.collect.run import collect
-from logitlab.collect.summary import summarise
-from logitlab.collect.tidy import FreeNames
-from logitlab.deadlines import read_timestamp
-from logitlab.errors import CourseError
-from logitlab.files import list_files, read_tree, write_tree
-from logitlab.roster.students import read_students
+from logitlab.course.receipt import read_receipt
+from logitlab.gradebook.deadlines import read_timestamp
+from logitlab.gradebook.students import read_students
+from logitlab.lms.collect import archive
+from logitlab.lms.collect.run import collect
+from logitlab.lms.collect.summary import summarise
+from logitlab.lms.collect.tidy import FreeNames
+from logitlab.support.errors import CourseError
+from logitlab.support.files import list_files, read_tree, write_tree
 
 ONE, TWO, THREE = samples(3)
 

@@ -8,17 +8,17 @@ import pytest
 from helpers import REPOSITORY, command
 from nbclient import NotebookClient
 
-from logitlab.build.release import build
-from logitlab.course import Course
-from logitlab.errors import CourseError
-from logitlab.feedback.markup import prose
-from logitlab.files import read_tree
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.batch import grade_class
-from logitlab.lesson import SOLUTION
-from logitlab.notebooks import EXPERIMENT, dump_cells
-from logitlab.starter.samples import answered, hand_in
-from logitlab.starter.template import start_course
+from logitlab.authoring.release import build
+from logitlab.authoring.samples import answered, hand_in
+from logitlab.authoring.template import start_course
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.grading.batch import grade_class
+from logitlab.notebook.cells import EXPERIMENT, dump_cells
+from logitlab.notebook.master import SOLUTION
+from logitlab.pages.feedback.markup import prose
+from logitlab.support.errors import CourseError
+from logitlab.support.files import read_tree
 
 COURSE = Course(REPOSITORY)
 ASSIGNMENTS = ["diabetes", "signs", "triage"]
@@ -41,7 +41,7 @@ def reference_total(root, name):
     course = Course(root)
     build(course, name)
     assignment = Assignment(course, name)
-    hand_in(assignment, "sample-01", {n: answered(assignment, n, {}) for n in assignment.lessons})
+    hand_in(assignment, "sample-01", {n: answered(assignment, n, {}) for n in assignment.masters})
     return grade_class(course, name).marks["sample-01"].total
 
 
@@ -57,9 +57,9 @@ def test_the_release_holds_no_secret(name):
     for secret in ("BEGIN SOLUTION", "HIDDEN TESTS", "Mark scheme", "student.criterion"):
         assert secret not in released
     assert assignment.secrets.seed not in released
-    for lesson in assignment.lessons.values():
-        stubs = {cell.grade_id: cell.source for cell in assignment.released[lesson.name]}
-        for cell in filter(lambda cell: cell.is_answer, lesson.cells):
+    for master in assignment.masters.values():
+        stubs = {cell.grade_id: cell.source for cell in assignment.released[master.name]}
+        for cell in filter(lambda cell: cell.is_answer, master.cells):
             assert all(
                 part.strip() not in stubs[cell.grade_id] for part in SOLUTION.findall(cell.source)
             )
@@ -70,7 +70,7 @@ def test_the_release_holds_no_secret(name):
 
 @every_assignment
 def test_points_mark_schemes_and_formulas(name):
-    cells = [cell for each in Assignment(COURSE, name).lessons.values() for cell in each.cells]
+    cells = [cell for each in Assignment(COURSE, name).masters.values() for cell in each.cells]
     assert sum(cell.points for cell in cells if cell.is_test) == 85
     assert sum(cell.points for cell in cells if cell.is_manual) == 15
     assert all("Mark scheme" in cell.source for cell in cells if cell.is_manual)
@@ -91,8 +91,8 @@ def test_an_untouched_release_says_what_is_not_written(name, tmp_path):
 @every_assignment
 def test_a_filled_in_release_runs_without_logitlab(name, tmp_path):
     assignment = Assignment(COURSE, name)
-    for lesson in assignment.lessons:
-        notebook = nbformat.reads(dump_cells(answered(assignment, lesson, {})).decode(), 4)
+    for master in assignment.masters:
+        notebook = nbformat.reads(dump_cells(answered(assignment, master, {})).decode(), 4)
         assert all(text.startswith("✓") for text in run_elsewhere(name, notebook, tmp_path))
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         assert not any(output.get("name") == "stderr" for output in outputs)

@@ -9,12 +9,12 @@ from helpers import FULL, RIGHT_SQUASH, WRONG_SIGN, add_cell, cell, grade, noteb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logitlab.course import Course
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.choose_runner import best_isolation, open_runner
-from logitlab.grade.examiner import Examiner
-from logitlab.grade.reference import check_reference
-from logitlab.notebooks import NotANotebook, parse_cells
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.grading.grader import Grader
+from logitlab.grading.reference import check_reference
+from logitlab.notebook.cells import NotANotebook, parse_cells
 
 ANSWERS = ("squash", "average", "midpoint", "why")
 
@@ -109,7 +109,7 @@ def test_repairable_damage_costs_nothing(tiny_course):
     for student, (_, flag) in REPAIRABLE.items():
         assert scores(outcome, student) == FULL, student
         assert outcome.marks[student].to_mark == 1, student
-        flags = " ".join(outcome.attention.get(student, []))
+        flags = " ".join(outcome.flags.get(student, []))
         assert flag in flags if flag else not flags, student
 
 
@@ -119,7 +119,7 @@ def test_a_notebook_is_recognised_under_any_name(tiny_course):
         submit(tiny_course, f"sample-{number}", name=name)
     outcome = grade(tiny_course)
     assert [scores(outcome, student) for student in outcome.marks] == [FULL] * len(names)
-    assert not outcome.attention
+    assert not outcome.flags
 
 
 def test_odd_file_names_do_not_stop_the_batch(tiny_course):
@@ -134,7 +134,7 @@ def test_of_two_notebooks_the_answered_one_is_graded(tiny_course):
     submit(tiny_course, "sample-01", name="tiny (1).ipynb")
     outcome = grade(tiny_course)
     assert scores(outcome, "sample-01") == FULL
-    assert "tiny (1).ipynb was graded" in outcome.attention["sample-01"][0]
+    assert "tiny (1).ipynb was graded" in outcome.flags["sample-01"][0]
 
 
 def test_an_unreadable_file_gets_a_cause_and_no_mark(tiny_course):
@@ -153,7 +153,7 @@ def test_an_unreadable_file_gets_a_cause_and_no_mark(tiny_course):
     submit(tiny_course, "sound")
     outcome = grade(tiny_course)
     for number, cause in enumerate(broken):
-        assert cause in outcome.attention[f"sample-{number}"][0]
+        assert cause in outcome.flags[f"sample-{number}"][0]
         assert set(scores(outcome, f"sample-{number}").values()) == {None}
     assert scores(outcome, "sound") == FULL
 
@@ -162,18 +162,15 @@ def test_a_helper_below_the_test_that_needs_it_is_flagged(tiny_course):
     document = notebook(tiny_course, squash="def squash(z):\n    return 1 / helper(z)")
     add_cell(document, "def helper(z):\n    return 1 + np.exp(-z)", after="test_squash")
     submit(tiny_course, "sample-01", document)
-    assert (
-        "only after the test that needs them: helper"
-        in grade(tiny_course).attention["sample-01"][0]
-    )
+    assert "only after the test that needs them: helper" in grade(tiny_course).flags["sample-01"][0]
 
 
 @pytest.fixture(scope="module")
-def examiner(tiny_template, tmp_path_factory):
+def grader(tiny_template, tmp_path_factory):
     root = shutil.copytree(tiny_template, tmp_path_factory.mktemp("damage") / "course")
     assignment = Assignment(Course(root), "tiny")
     with open_runner(assignment, best_isolation()) as runner:
-        yield Examiner(assignment, runner, check_reference(assignment, runner), run_all=False)
+        yield Grader(assignment, runner, check_reference(assignment, runner), run_all=False)
 
 
 STEPS = st.tuples(
@@ -186,8 +183,8 @@ EDITS = ["", "np = None", "GRID = 1", "raise SystemExit", "def squash(z):\n    r
 
 @settings(max_examples=150)
 @given(steps=st.lists(STEPS, min_size=1, max_size=8), wrong=st.booleans())
-def test_damage_to_other_cells_changes_no_mark_unflagged(examiner, steps, wrong):
-    course = examiner.assignment.course
+def test_damage_to_other_cells_changes_no_mark_unflagged(grader, steps, wrong):
+    course = grader.assignment.course
     squash = WRONG_SIGN if wrong else "def squash(z):\n    return 1 / helper(z)"
     document = notebook(course, squash=squash)
     add_cell(document, "def helper(z):\n    return 1 + np.exp(-z)", after="squash")
@@ -213,7 +210,7 @@ def test_damage_to_other_cells_changes_no_mark_unflagged(examiner, steps, wrong)
             if action == "strip id":
                 cells[index].pop("id", None)
     submit(course, "sample-01", document)
-    record = examiner.grade("sample-01")
+    record = grader.grade("sample-01")
     marks = {each.cell: each.score for each in record.results if each.cell in (*FULL, "why")}
     assert record.inputs
     assert record.flags or marks == FULL | {"why": None} | ({"test_squash": 0} if wrong else {})

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from lms_samples import Grader, mark_by_hand
 from nbgrader.api import Gradebook
 
-from logitlab.collect.receipt import RECEIPT_FILE, Receipt
-from logitlab.deadlines import read_timestamp, settled_marks
-from logitlab.errors import CourseError
+from logitlab.course.receipt import RECEIPT_FILE, Receipt
+from logitlab.gradebook.deadlines import read_timestamp, settled_marks
 from logitlab.gradebook.marks import read_marks
-from logitlab.times import parse_time
+from logitlab.support.errors import CourseError
+from logitlab.support.times import parse_time
 
 DUE = 'c.Deadlines.due = {"tiny": "2026-02-06 17:00 UTC"}'
 POLICY = "c.Deadlines.percent_per_day = 10"

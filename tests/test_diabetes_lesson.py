@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from logitlab.lesson import Lesson
+from logitlab.notebook.master import Master
 
 ROOT = Path(__file__).parent.parent
 SOURCE, DATA = ROOT / "source" / "diabetes", ROOT / "data" / "diabetes"
@@ -33,7 +33,7 @@ def lab():
 
 def solved(notebook, given, **names):
     """The master's reference answers, run after the named given cells."""
-    lesson, namespace = Lesson(SOURCE / notebook), {"np": np, **names}
+    lesson, namespace = Master(SOURCE / notebook), {"np": np, **names}
     for cell in lesson.cells:
         if cell.grade_id in given or cell.grade_id in lesson.answers:
             exec(cell.source, namespace)

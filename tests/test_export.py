@@ -12,12 +12,12 @@ from lms_samples import (
     zipped,
 )
 
-from logitlab.collect.run import collect
-from logitlab.errors import CourseError
-from logitlab.export.run import Request, export
-from logitlab.files import write_tree
-from logitlab.roster.people import Person
-from logitlab.roster.students import save_students
+from logitlab.course.people import Person
+from logitlab.gradebook.students import save_students
+from logitlab.lms.collect.run import collect
+from logitlab.lms.export.run import Request, export
+from logitlab.support.errors import CourseError
+from logitlab.support.files import write_tree
 
 COLUMN = "Tiny lab (501)"
 ONE, TWO, THREE = samples(3)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbconvert import HTMLExporter
 
-from logitlab.feedback.markup import prose
+from logitlab.pages.feedback.markup import prose
 
 
 def page(course, student="sample-01"):

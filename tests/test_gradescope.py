@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from helpers import WRONG_SIGN, notebook
 
-from logitlab.course import Course
-from logitlab.gradescope.bundle import write_bundle
+from logitlab.course.folder import Course
+from logitlab.lms.gradescope.bundle import write_bundle
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or os.geteuid() != 0, reason="Gradescope's scripts run as root on Linux"

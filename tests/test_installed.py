@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from helpers import REPOSITORY
 
-from logitlab.course import Course
+from logitlab.course.folder import Course
 from logitlab.gradebook.marks import read_marks
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]

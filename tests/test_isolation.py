@@ -11,10 +11,10 @@ import psutil
 import pytest
 from helpers import FULL, RIGHT_SQUASH, add_cell, configure, grade, notebook, scores, submit
 
-from logitlab.errors import CourseError
-from logitlab.files import read_tree
-from logitlab.notebooks import parse_cells
+from logitlab.notebook.cells import parse_cells
 from logitlab.sandbox.isolation import Isolation, why_not_isolated
+from logitlab.support.errors import CourseError
+from logitlab.support.files import read_tree
 
 pytestmark = pytest.mark.skipif(bool(why_not_isolated()), reason=str(why_not_isolated()))
 
@@ -204,7 +204,7 @@ def test_limits_stop_the_cell_and_cost_no_marks(tiny_course, hog):
     assert message in (course.autograded("sample-01", "tiny") / "tiny.ipynb").read_text()
 
 
-# Only the hidden test passes five values, and this holds its memory until a patrol has seen it.
+# Only the hidden test passes five values, and this holds its memory until that is noticed.
 NEEDS_ROOM = """
 def squash(z):
     if len(z) == 5:
@@ -254,7 +254,7 @@ def test_memory_that_one_test_fills_costs_the_next_nothing(tiny_course):
 
 def test_a_system_that_cannot_isolate_refuses_unless_told(tiny_course, monkeypatch):
     monkeypatch.setattr(
-        "logitlab.grade.choose_runner.why_not_isolated", lambda: "it has no Landlock"
+        "logitlab.grading.choose_runner.why_not_isolated", lambda: "it has no Landlock"
     )
     submit(tiny_course, "sample-01")
     with pytest.raises(CourseError, match="no Landlock.*--no-isolation"):

@@ -16,13 +16,13 @@ from helpers import (
 )
 from nbgrader.utils import determine_grade, is_grade
 
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.choose_runner import best_isolation, open_runner
-from logitlab.grade.job import Job
-from logitlab.grade.kernel_runner import KernelRunner
-from logitlab.grade.record import read_record
-from logitlab.grade.reference import filled_in, without_display
-from logitlab.starter.samples import hand_in
+from logitlab.authoring.samples import hand_in
+from logitlab.course.assignment import Assignment
+from logitlab.course.record import read_record
+from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.grading.job import Job
+from logitlab.grading.kernel_runner import KernelRunner
+from logitlab.grading.reference import filled_in, without_display
 
 NO_SQUASH = FULL | {"test_squash": 0}
 ANSWERS = {
@@ -69,7 +69,7 @@ def test_marks_are_right_and_the_same_in_an_ordinary_kernel(tiny_course, monkeyp
     assert {student: scores(outcome, student) for student in ANSWERS} == expected
 
     monkeypatch.setattr(
-        "logitlab.grade.runner.ForkRunner.run",
+        "logitlab.grading.runner.ForkRunner.run",
         lambda runner, job: KernelRunner(runner.assignment).run(job),
     )
     outcome = grade(tiny_course, force=True)
@@ -84,15 +84,15 @@ def test_an_answer_that_hangs_or_dies_loses_only_itself(tiny_course):
     assert {student: scores(outcome, student) for student in FATAL} == dict.fromkeys(
         FATAL, NO_SQUASH
     )
-    assert "time limit" in outcome.attention["deaf-loop"][0]
-    assert "crashed" in outcome.attention["os-exit"][0]
+    assert "time limit" in outcome.flags["deaf-loop"][0]
+    assert "crashed" in outcome.flags["os-exit"][0]
 
 
 @pytest.mark.parametrize("quick_notebook", [0, 1000], ids=["on copies", "run again"])
 def test_a_crash_on_hidden_input_spares_other_tests_and_outputs(
     tiny_course, monkeypatch, quick_notebook
 ):
-    monkeypatch.setattr("logitlab.grade.runner.QUICK_NOTEBOOK", quick_notebook)
+    monkeypatch.setattr("logitlab.grading.runner.QUICK_NOTEBOOK", quick_notebook)
     crashing = RIGHT_SQUASH.replace("return", "len(z) == 5 and __import__('os')._exit(0); return")
     submit(tiny_course, "sample-01", squash=crashing)
     assert scores(grade(tiny_course), "sample-01") == FULL | {"test_squash": 0}
@@ -105,17 +105,17 @@ def test_a_right_function_outlives_an_endless_trial_in_its_cell(tiny_course):
     submit(course, "sample-01", squash=source)
     outcome = grade(course)
     assert scores(outcome, "sample-01") == FULL
-    assert "time limit in: squash" in outcome.attention["sample-01"][0]
+    assert "time limit in: squash" in outcome.flags["sample-01"][0]
 
 
 def test_a_notebook_that_runs_on_and_on_is_left_for_a_person(tiny_course, monkeypatch):
-    monkeypatch.setattr("logitlab.grade.runner.NOTEBOOK_ALLOWANCE", 0.05)
+    monkeypatch.setattr("logitlab.grading.runner.NOTEBOOK_ALLOWANCE", 0.05)
     document = notebook(tiny_course)
     for _ in range(30):
         add_cell(document, "import time; time.sleep(0.5)", after="setup")
     submit(tiny_course, "sample-01", document)
     outcome = grade(tiny_course)
-    assert "no mark. Its cells ran for over 3 s" in outcome.attention["sample-01"][0]
+    assert "no mark. Its cells ran for over 3 s" in outcome.flags["sample-01"][0]
     assert (outcome.unmarked, outcome.failures) == ({"sample-01"}, [])
     assert grade(tiny_course).graded == []
 

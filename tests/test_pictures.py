@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logitlab.checks import pictures
-from logitlab.course import Course
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.choose_runner import best_isolation, open_runner
-from logitlab.grade.job import Job
-from logitlab.grade.reference import filled_in
-from logitlab.notebooks import PICTURE, without_experiments
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.grading.job import Job
+from logitlab.grading.reference import filled_in
+from logitlab.notebook.cells import PICTURE, without_experiments
 
 HUNDREDTHS = st.lists(st.integers(-999, 999), min_size=1, max_size=5).map(np.array)
 
@@ -60,14 +60,14 @@ def test_right_answers_get_the_stored_pictures_and_a_wrong_one_its_own(name, sig
     stored["pictures"] = {key: (png, "stored") for key, (png, _) in stored["pictures"].items()}
     assignment.support[file] = json.dumps(stored).encode()
 
-    def drawn_anew(runner, lesson, changes):
-        cells = without_experiments(filled_in(assignment, lesson, changes))
-        outputs = runner.run(Job(lesson, cells)).outputs
+    def drawn_anew(runner, master, changes):
+        cells = without_experiments(filled_in(assignment, master, changes))
+        outputs = runner.run(Job(master, cells)).outputs
         shown = {cell.id: outputs[cell.id][0]["data"] for cell in cells if PICTURE in cell.tags}
         assert shown and all("image/png" in data for data in shown.values())
         return [cell for cell, data in shown.items() if data["text/plain"] != "stored"]
 
     with open_runner(assignment, best_isolation()) as runner:
-        assert not any(drawn_anew(runner, lesson, {}) for lesson in assignment.lessons)
+        assert not any(drawn_anew(runner, master, {}) for master in assignment.masters)
         wrong = {sigmoid: f"def {sigmoid}(z):\n    return 1 / (1 + np.exp(z))"}
         assert drawn_anew(runner, name, wrong) == ["sigmoid_picture"]

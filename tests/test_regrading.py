@@ -27,11 +27,11 @@ from helpers import (
     submit,
 )
 
-from logitlab.build.release import build
-from logitlab.errors import CourseError
-from logitlab.grade.assignment import Assignment
-from logitlab.grade.submission import outdated
+from logitlab.authoring.release import build
+from logitlab.course.assignment import Assignment
+from logitlab.gradebook.freshness import outdated
 from logitlab.gradebook.marks import read_marks
+from logitlab.support.errors import CourseError
 
 
 def due(course):
@@ -72,15 +72,13 @@ def test_marks_by_hand_are_kept_and_flagged_once_the_answer_changes(tiny_course)
     mark_by_hand(tiny_course, "sample-01", "why", 1.5, "Nearly.")
     mark_by_hand(tiny_course, "sample-01", "test_squash", 2.5)
     outcome = grade(tiny_course, force=True)
-    assert (outcome.marks["sample-01"].total, outcome.attention) == (9, {})
+    assert (outcome.marks["sample-01"].total, outcome.flags) == (9, {})
 
     submit(tiny_course, "sample-01", squash=WRONG_SIGN)
     for outcome in (grade(tiny_course), grade(tiny_course, force=True)):
         marks = outcome.marks["sample-01"]
         assert (marks.total, marks.to_mark, marks.comments["tiny", "why"]) == (9, 1, "Nearly.")
-        assert outcome.attention["sample-01"] == [
-            "Marked by hand on an older version: test_squash."
-        ]
+        assert outcome.flags["sample-01"] == ["Marked by hand on an older version: test_squash."]
 
 
 def test_marks_by_hand_count_again_when_the_marked_work_comes_back(tiny_course):
@@ -138,11 +136,11 @@ def test_a_failure_of_the_grader_is_no_zero_and_is_retried(tiny_course, monkeypa
     submit(tiny_course, "sample-01")
     submit(tiny_course, "sample-02", b"")
     with monkeypatch.context() as patch:
-        patch.setattr("logitlab.grade.examiner.rebuild", lambda *_: 1 / 0)
+        patch.setattr("logitlab.grading.grader.rebuild", lambda *_: 1 / 0)
         outcome = grade(tiny_course)
     assert outcome.failures == ["sample-01"]
     assert set(scores(outcome, "sample-01").values()) == {None}
-    assert "The grader failed" in outcome.attention["sample-01"][0]
+    assert "The grader failed" in outcome.flags["sample-01"][0]
     outcome = grade(tiny_course)
     assert (outcome.graded, scores(outcome, "sample-01")) == (["sample-01"], FULL)
 
@@ -155,9 +153,13 @@ def test_a_full_disk_keeps_the_old_state_and_a_rerun_carries_on(tiny_course, mon
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    for step in ("examiner.replace_tree", "nursery.write_tree", "batch.write_atomically"):
+    for step in (
+        "grading.grader.replace_tree",
+        "sandbox.pool.write_tree",
+        "grading.batch.write_atomically",
+    ):
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-            patch.setattr(f"logitlab.grade.{step}", full)
+            patch.setattr(f"logitlab.{step}", full)
             grade(tiny_course)
         assert read_marks(tiny_course, "tiny")["sample-01"].total in (5, 8)
         assert due(tiny_course) == ["sample-01"]

@@ -6,13 +6,13 @@ import pytest
 from helpers import WRONG_SIGN, grade, submit
 from lms_samples import Grader, mark_by_hand
 
-from logitlab.errors import CourseError
-from logitlab.export.standing import read_standings
-from logitlab.files import write_tree
-from logitlab.report.analysis import analyse
-from logitlab.report.page import write_report
-from logitlab.roster.people import Person
-from logitlab.roster.students import save_students
+from logitlab.course.people import Person
+from logitlab.gradebook.standing import read_standings
+from logitlab.gradebook.students import save_students
+from logitlab.pages.report.analysis import analyse
+from logitlab.pages.report.page import write_report
+from logitlab.support.errors import CourseError
+from logitlab.support.files import write_tree
 
 
 class Page(HTMLParser):

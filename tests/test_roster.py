@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lms_samples import Sample, canvas_rows, moodle_rows, samples, write_csv, zipped
 
-from logitlab.errors import CourseError
-from logitlab.roster import sheet as sheet_module
-from logitlab.roster.people import People, Person
-from logitlab.roster.read import read_roster
-from logitlab.roster.sheet import Sheet
+from logitlab.course.people import People, Person
+from logitlab.lms.roster import sheet as sheet_module
+from logitlab.lms.roster.read import read_roster
+from logitlab.support.errors import CourseError
+from logitlab.support.sheet import Sheet
 
 ODD = [Sample(1, "Smith, Jr."), Sample(2, "Łucja"), Sample(3, "=1+1"), Sample(4, 'a "b"\nc')]
 PLAIN = [["id", "name", "group"], *([s.sis_id, s.name, "A"] for s in ODD)]

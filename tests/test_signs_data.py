@@ -11,12 +11,12 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageDraw
 from scipy.special import expit
 
-from logitlab.data import photographs, signs_table
-from logitlab.data.features import extract_features
-from logitlab.data.signs_table import rebuild
-from logitlab.data.tracks import SIDE, Track, order_tracks, row_labels
-from logitlab.errors import CourseError
-from logitlab.files import read_tree, write_tree
+from logitlab.signs import photographs, signs_table
+from logitlab.signs.features import extract_features
+from logitlab.signs.signs_table import rebuild
+from logitlab.signs.tracks import SIDE, Track, order_tracks, row_labels
+from logitlab.support.errors import CourseError
+from logitlab.support.files import read_tree, write_tree
 
 ROOT = Path(__file__).parents[1]
 BUNDLED = ROOT / "data" / "signs"

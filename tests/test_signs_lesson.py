@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logitlab.checks.watch import Notebook
-from logitlab.data.signs_table import rebuild
-from logitlab.lesson import Lesson
+from logitlab.notebook.master import Master
+from logitlab.signs.signs_table import rebuild
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "source" / "signs"
 GTSRB = ROOT.parent / "shared" / "data" / "gtsrb"
-LESSON = Lesson(SOURCE / "signs.ipynb")
+LESSON = Master(SOURCE / "signs.ipynb")
 
 
 @pytest.fixture(scope="module")

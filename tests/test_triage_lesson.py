@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
-from logitlab.lesson import Lesson
+from logitlab.notebook.master import Master
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "source" / "triage"
@@ -29,7 +29,7 @@ def lab():
 
 @pytest.fixture(scope="module")
 def lesson():
-    return Lesson(SOURCE / "triage.ipynb")
+    return Master(SOURCE / "triage.ipynb")
 
 
 @pytest.fixture(scope="module")

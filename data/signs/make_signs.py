@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from logitlab.data.signs_table import rebuild
+from logitlab.signs.signs_table import rebuild
 
 if __name__ == "__main__":
     print(rebuild(Path(__file__).parent, photographs=None))

@@ -8,8 +8,8 @@ import sys
 
 import typer
 
-from logitlab.cli import grading, lms, setup
-from logitlab.errors import CourseError
+from logitlab.cli import authoring, grading, lms, marking
+from logitlab.support.errors import CourseError
 
 app = typer.Typer(
     help="Build, grade and return a course on logistic regression. Run it in a course's folder.",
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (setup.app, grading.app, lms.app):
+for commands in (authoring.app, grading.app, marking.app, lms.app):
     app.add_typer(commands)
 
 

@@ -22,3 +22,6 @@ Output = Annotated[
     Path | None,
     typer.Option("-o", "--output", metavar="FILE", dir_okay=False, help="Default: in exports/."),
 ]
+Students = Annotated[
+    list[str] | None, typer.Option("--student", metavar="ID", help="Only this student. Repeatable.")
+]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from logitlab.cli.arguments import Assignment, Output
+from logitlab.cli.arguments import Assignment, Output, Students
 
 app = typer.Typer()
 
@@ -22,9 +22,9 @@ def collect(
     ] = None,
 ) -> None:
     """File the work in an LMS download under submitted/."""
-    from logitlab.collect.run import collect as collect_download
-    from logitlab.collect.summary import summarise
-    from logitlab.course import Course
+    from logitlab.course.folder import Course
+    from logitlab.lms.collect.run import collect as collect_download
+    from logitlab.lms.collect.summary import summarise
 
     result = collect_download(Course.find(), assignment, path, roster)
     print(*summarise(result), sep="\n")
@@ -56,18 +56,36 @@ def export(
     ] = False,
 ) -> None:
     """Write the marks as CSV, or into the sheet from your LMS."""
-    from logitlab.course import Course
-    from logitlab.export.run import Request
-    from logitlab.export.run import export as export_marks
+    from logitlab.course.folder import Course
+    from logitlab.lms.export.run import Request
+    from logitlab.lms.export.run import export as export_marks
 
     request = Request(into, output, column, scale, groups, feedback)
     print(*export_marks(Course.find(), assignment, request), sep="\n")
 
 
 @app.command()
-def report(assignment: Assignment, output: Output = None) -> None:
-    """Write a page on how the class did and what to reteach."""
-    from logitlab.course import Course
-    from logitlab.report.page import write_report
+def feedback(assignment: Assignment, students: Students = None) -> None:
+    """Update the feedback pages after marking by hand."""
+    from logitlab.course.folder import Course
+    from logitlab.pages.feedback.writer import refresh_feedback
 
-    print(f"Wrote {write_report(Course.find(), assignment, output)}.")
+    course = Course.find()
+    count = refresh_feedback(course, assignment, students)
+    print(f"Feedback for {count} is in {course.feedback('<student>', assignment)}.")
+
+
+@app.command()
+def gradescope(
+    assignment: Assignment,
+    output: Output = None,
+) -> None:
+    """Write an autograder zip for Gradescope."""
+    from logitlab.authoring.release import build
+    from logitlab.course.folder import Course
+    from logitlab.lms.gradescope.bundle import write_bundle
+
+    course = Course.find()
+    with course.exclusively():
+        build(course, assignment)
+    print(f"Wrote {write_bundle(course, assignment, output)}. It holds the solutions.")

@@ -11,8 +11,8 @@ from sqlalchemy import Engine, NullPool, create_engine, inspect, text
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
-from logitlab.course import Course
-from logitlab.errors import CourseError
+from logitlab.course.folder import Course
+from logitlab.support.errors import CourseError
 
 T = TypeVar("T")
 

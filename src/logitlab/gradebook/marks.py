@@ -8,7 +8,7 @@ from nbgrader import api
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from logitlab.course import Course
+from logitlab.course.folder import Course
 from logitlab.gradebook.connection import transact
 
 CellKey = tuple[str, str]

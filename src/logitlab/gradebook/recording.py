@@ -8,8 +8,8 @@ from nbgrader import api
 from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.orm import Session
 
-from logitlab.course import Course
-from logitlab.grade.record import CellResult, Record
+from logitlab.course.folder import Course
+from logitlab.course.record import CellResult, Record
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.marks import cells_of
 from logitlab.gradebook.structure import tables_for

@@ -8,9 +8,9 @@ from nbgrader import api, utils
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from logitlab.course import Course
-from logitlab.errors import CourseError
+from logitlab.course.folder import Course
 from logitlab.gradebook.connection import transact
+from logitlab.support.errors import CourseError
 
 
 def save_structure(course: Course, assignment: str, notebooks: dict[str, NotebookNode]) -> None:

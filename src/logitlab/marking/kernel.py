@@ -12,11 +12,12 @@ from typing import Any
 
 from IPython.display import display
 
-from logitlab.errors import CourseError
-from logitlab.lesson import read_lessons
+from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
-from logitlab.marking.student import Secrets, Student
-from logitlab.marking.verdict import Marker, OpenSession
+from logitlab.marking.student import Student
+from logitlab.marking.verdict import Judge, OpenSession
+from logitlab.notebook.master import read_masters
+from logitlab.support.errors import CourseError
 
 VERDICT_KEY = "logitlab_verdict"
 
@@ -51,7 +52,7 @@ def mark(test: Callable[[Student], None], answer: str) -> float:
     """Run a hidden test on the answer cell with this grade id, and return its score."""
     open_session = in_process(sys._getframe(1).f_globals)
     failed = {name for (name, _), passed in _passed.items() if not passed}
-    verdict = _marker(answer).judge(test.__code__, answer, open_session, failed)
+    verdict = _judge(answer).verdict(test.__code__, answer, open_session, failed)
     _passed[answer, test.__code__] = verdict.passed
     verdict.details.clear()
     lines = [f"{'✓' if c.met else '✗'} {c.name} ({c.points:g})" for c in verdict.criteria]
@@ -60,13 +61,13 @@ def mark(test: Callable[[Student], None], answer: str) -> float:
 
 
 @cache
-def _marker(answer: str) -> Marker:
+def _judge(answer: str) -> Judge:
     here = Path.cwd()
     for root in here.parents:
         source = root / "source" / here.name
         if (root / "private").is_dir() and source.is_dir():
-            for lesson in read_lessons(source):
-                if answer in lesson.answers:
-                    return Marker(lesson, Secrets.read(source, root / "private"))
+            for master in read_masters(source):
+                if answer in master.answers:
+                    return Judge(master, Secrets.read(source, root / "private"))
             raise CourseError(f"No saved notebook in {source} has an answer cell {answer!r}.")
     raise CourseError(f"No folder above {here} holds private/ and source/{here.name}.")

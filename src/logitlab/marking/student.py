@@ -13,8 +13,9 @@ import numpy as np
 from logitlab.checks.compare import difference
 from logitlab.checks.plain import decode
 from logitlab.checks.tables import read_table
-from logitlab.errors import CourseError
+from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
+from logitlab.support.errors import CourseError
 
 T = TypeVar("T")
 
@@ -34,21 +35,6 @@ class Session(Protocol):
     def probe(
         self, code: CodeType, inputs: tuple[Any, ...], seed: int, lasting: bool
     ) -> dict[str, Any]: ...
-
-
-@dataclass(frozen=True)
-class Secrets:
-    source: Path
-    private: Path
-    seed: str
-
-    @classmethod
-    def read(cls, source: Path, private: Path) -> "Secrets":
-        file = private / "seed.txt"
-        seed = file.read_text(encoding="utf-8").strip() if file.is_file() else ""
-        if not seed:
-            raise CourseError(f"{file} is missing or empty. It must hold some random text.")
-        return cls(source, private, seed)
 
 
 @dataclass

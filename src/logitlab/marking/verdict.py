@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from types import CodeType
 
 from logitlab.checks.checker import STAND_IN
-from logitlab.lesson import Lesson
+from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
-from logitlab.marking.student import WRONG_RESULT, Criterion, Secrets, Session, Student
+from logitlab.marking.student import WRONG_RESULT, Criterion, Session, Student
+from logitlab.notebook.master import Master
 
 OpenSession = Callable[[], AbstractContextManager[Session]]
 """Opens the notebook's state as it was at the test."""
@@ -36,15 +37,15 @@ class Verdict:
 
 
 @dataclass
-class Marker:
-    lesson: Lesson
+class Judge:
+    master: Master
     secrets: Secrets
 
-    def judge(
+    def verdict(
         self, test: CodeType, answer: str, open_session: OpenSession, failed: Collection[str]
     ) -> Verdict:
         """The better of two attempts: with failed earlier exercises replaced, and as handed in."""
-        order = list(self.lesson.answers)
+        order = list(self.master.answers)
         earlier = [name for name in order[: order.index(answer)] if name in failed]
         verdicts = []
         # Replacing comes first, so that an earlier endless loop is usually waited for just once.
@@ -58,10 +59,10 @@ class Marker:
     def _attempt(
         self, test: CodeType, answer: str, session: Session, replaced: list[str]
     ) -> Verdict:
-        lab = self.lesson.lab
+        lab = self.master.lab
         helper, student = (Student(session, self.secrets, answer) for _ in range(2))
         if replaced:
-            references = [self.lesson.answers[name] for name in replaced]
+            references = [self.master.answers[name] for name in replaced]
             helper.run(probes.use_references, lab, answer, references, lasting=True)
         stand_in = helper.run(probes.find_stand_in, lab, answer).result is True
         try:

@@ -40,7 +40,7 @@ class Stopped(Exception):
 class Process:
     def __init__(self, connection: socket.socket, pid: int) -> None:
         self.connection, self.pid = connection, pid
-        self.patrol: Callable[[], None] = lambda: None
+        self.check_usage: Callable[[], None] = lambda: None
         """Called while waiting. It may raise `Stopped`."""
 
     def fork(self, *, new_group: bool = False, seconds: float = 300) -> "Process":
@@ -48,7 +48,7 @@ class Process:
         with theirs:
             pid = self.ask("fork", new_group, seconds=seconds, handing=theirs)
         copy = Process(ours, pid if isinstance(pid, int) else 0)
-        copy.patrol = self.patrol
+        copy.check_usage = self.check_usage
         return copy
 
     def ask(
@@ -80,7 +80,7 @@ class Process:
         while len(received) < size:
             if time.monotonic() > deadline:
                 raise TimeoutError
-            self.patrol()
+            self.check_usage()
             try:
                 chunk = self.connection.recv(size - len(received))
             except TimeoutError:

@@ -17,7 +17,7 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-# Every lesson uses these, so they are loaded before the process for each is forked.
+# Every master uses these, so they are loaded before the process for each is forked.
 import matplotlib.backends.backend_agg
 import matplotlib.figure  # noqa: F401
 import pandas  # noqa: F401

@@ -12,7 +12,7 @@ from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from logitlab.outputs import Outputs
+from logitlab.notebook.outputs import Outputs
 
 
 class Stream(io.TextIOBase):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from logitlab.sandbox.limits import MB, Limits
+from logitlab.course.limits import MB, Limits
 from logitlab.sandbox.process import POLL_SECONDS, Stopped
 
 SMALLEST_FILE = 4096
@@ -29,7 +29,7 @@ class Usage:
         self._memory_allowed = 3 * self._limits.memory_mb * MB
         self._written_before = self._written()
 
-    def is_swollen(self, pid: int) -> bool:
+    def holds_much_memory(self, pid: int) -> bool:
         """Whether a process holds so much that the next code to run in it could go short."""
         return _mapped(pid) - self._mapped > self._limits.memory_mb * MB / 2
 
@@ -41,7 +41,7 @@ class Usage:
                     members.append(pid)
         return members
 
-    def patrol(self) -> None:
+    def check_usage(self) -> None:
         if time.monotonic() - self._inspected >= POLL_SECONDS:
             self.inspect()
 

@@ -1,0 +1,1 @@
+"""Starting a course, and building, auditing and upgrading its assignments."""

@@ -1,1 +1,0 @@
-"""From the master notebooks to what students get."""

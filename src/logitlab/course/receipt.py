@@ -1,0 +1,55 @@
+"""What the download said about a submission, kept beside it in a file that is never graded."""
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from logitlab.course.people import CANVAS, MOODLE, Person
+from logitlab.support.errors import CourseError
+
+RECEIPT_FILE = ".collected.json"
+
+
+@dataclass
+class Receipt:
+    system: str = ""
+    number: str = ""
+    """Canvas's user id or Moodle's participant number."""
+    name: str = ""
+    prefix: str = ""
+    """How the download named the work. The LMS expects feedback under the same name."""
+    late: bool | None = None
+    """None where the download doesn't say."""
+    extension: str = ""
+    """A later due time that the LMS granted, in UTC."""
+    modified: str = ""
+    """When Moodle last saw it change, in Moodle's own time zone."""
+    anonymous: bool = False
+    attachment: int = 0
+    """Canvas's id for the newest file. Ids rise with time."""
+    content: str = ""
+    """A digest of what was filed."""
+    notes: list[str] = field(default_factory=list)
+    """Choices made while filing that a person should check."""
+
+    def person(self, student: Person) -> Person:
+        """The gradebook's student, with what the download adds to identify them."""
+        if self.system == MOODLE:
+            return replace(student, name=self.name, participant=self.number)
+        if self.system == CANVAS and not self.anonymous:
+            return replace(student, canvas_id=self.number)
+        return student
+
+    def dump(self) -> bytes:
+        return json.dumps(vars(self)).encode()
+
+
+def read_receipt(folder: Path) -> Receipt:
+    """An empty receipt for work that arrived another way, such as through nbgrader's exchange."""
+    path = folder / RECEIPT_FILE
+    try:
+        return Receipt(**json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return Receipt()
+    except (ValueError, TypeError):
+        raise CourseError(f"{path} is damaged. Delete it and collect the work again.") from None

@@ -1,0 +1,68 @@
+"""What grading found in one submission, kept as result.json beside its graded notebooks."""
+
+import json
+from dataclasses import dataclass, field
+
+from logitlab.course.folder import Course
+from logitlab.support.errors import CourseError
+
+RECORD_FILE = "result.json"
+FORMAT = 1
+
+
+@dataclass
+class CellResult:
+    """One graded or answered cell."""
+
+    notebook: str
+    cell: str
+    score: float | None
+    """None where a person has to mark it."""
+    work: str = ""
+    """A digest of what the student wrote for it, to tell when a mark by hand is out of date."""
+    marked_on: str = ""
+    """The digest of the work that a mark by hand was given for."""
+    blank: bool = False
+    answer: str = ""
+    """For a test, the grade id of the answer that it marks."""
+    criteria: list[tuple[str, float, bool]] = field(default_factory=list)
+    """Each criterion's name, its points and whether it was met."""
+    uncounted: list[str] = field(default_factory=list)
+    mistake: str | None = None
+    hint: str = ""
+    replaced: list[str] = field(default_factory=list)
+    stopped: str = ""
+
+    def checklist(self) -> list[str]:
+        return [
+            f"– {name} (0 / {points:g}: true, but it counts only with a right result of your own)"
+            if name in self.uncounted
+            else f"{'✓' if met else '✗'} {name} ({points * met:g} / {points:g})"
+            for name, points, met in self.criteria
+        ]
+
+
+@dataclass
+class Record:
+    inputs: str
+    """A digest of the submission, the tests and the data. Empty where grading must be retried."""
+    results: list[CellResult] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    """What a person should look at, as sentences."""
+
+    def dump(self) -> bytes:
+        results = [vars(result) for result in self.results]
+        return json.dumps({"format": FORMAT, **vars(self), "results": results}).encode()
+
+
+def read_record(course: Course, student: str, assignment: str) -> Record | None:
+    """None where there is no usable record, which makes the submission due for grading."""
+    path = course.autograded(student, assignment) / RECORD_FILE
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise CourseError(f"{path} was written by a newer logitlab. Upgrade this one.")
+        results = [CellResult(**result) for result in stored["results"]]
+        return Record(stored["inputs"], results, stored["flags"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None

@@ -1,0 +1,56 @@
+"""The files that a student handed in."""
+
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from logitlab.course.assignment import Assignment
+from logitlab.course.limits import MB
+from logitlab.support.files import digest, digest_tree, list_files
+
+MAX_FILES = 1000
+MAX_BYTES = 100 * MB
+TIMESTAMP_FILE = "timestamp.txt"
+# nbgrader's exchange needs these beside the feedback. They have no bearing on the marks.
+EXCHANGE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")
+
+
+@dataclass
+class Submission:
+    files: dict[str, bytes] = field(default_factory=dict)
+    problem: str = ""
+    """Why it couldn't be read."""
+
+    def inputs(self, assignment: Assignment) -> str:
+        return digest([assignment.digest, digest_tree(self.files), self.problem])
+
+    def modules_beside(self, notebook: str) -> dict[str, bytes]:
+        """The notebook's deps/ folder, and any Python file next to it."""
+        folder = PurePosixPath(notebook).parent
+        modules: dict[str, bytes] = {}
+        for name, content in self.files.items():
+            path = PurePosixPath(name)
+            if path.parent == folder and path.suffix == ".py":
+                modules.setdefault(path.name, content)
+            for deps in (PurePosixPath("deps"), folder / "deps"):
+                if deps in path.parents:
+                    modules[str(path.relative_to(deps))] = content
+        return modules
+
+
+def read_submission(assignment: Assignment, student: str) -> Submission:
+    """Everything but copies of the course's own files, which grading never takes from a student."""
+    course_files = tuple(f"/{name}" for name in assignment.support)
+    paths = {
+        name: path
+        for name, path in list_files(assignment.course.submitted(student, assignment.name)).items()
+        if name.startswith("deps/")
+        or not (name in EXCHANGE_FILES or f"/{name}".endswith(course_files))
+    }
+    try:
+        if len(paths) > MAX_FILES:
+            return Submission(problem=f"It has more than {MAX_FILES} files.")
+        if sum(path.stat().st_size for path in paths.values()) > MAX_BYTES:
+            return Submission(problem=f"It is larger than {MAX_BYTES // MB} MB.")
+        return Submission({name: path.read_bytes() for name, path in paths.items()})
+    except OSError as error:
+        return Submission(problem=f"{error.filename} can't be read: {error.strerror}.")

@@ -1,0 +1,51 @@
+"""The notebook that goes into autograded/: the work, its outputs and each test's result."""
+
+import re
+from dataclasses import replace
+
+from logitlab.course.record import CellResult
+from logitlab.grading.job import Run
+from logitlab.notebook.cells import EXPERIMENT, Cell, Output
+from logitlab.notebook.outputs import cleaned, notice, picture_in
+
+SAVED = "Not run during grading. This is the output that was saved in the submitted notebook."
+NOT_SAVED = "Not run during grading, and the submitted notebook has no saved output for it."
+
+
+def annotated(cells: list[Cell], run: Run, results: dict[str, CellResult]) -> list[Cell]:
+    return [_annotate(cell, run, results) for cell in cells]
+
+
+def _annotate(cell: Cell, run: Run, results: dict[str, CellResult]) -> Cell:
+    if not cell.is_code:
+        return _inert(cell) if cell.is_editable else cell
+    outputs = run.outputs.get(cell.id, [])
+    if cell.id in run.stopped:
+        outputs = [notice(f"This cell {run.stopped[cell.id]}, so only its definitions were run.")]
+    elif cell.id not in run.outputs and EXPERIMENT in cell.tags:
+        saved = cleaned(cell.outputs)
+        outputs = [notice(SAVED if saved else NOT_SAVED), *saved]
+    if cell.is_test:
+        outputs = _test_outputs(outputs, results[cell.grade_id])
+    return replace(cell, outputs=outputs)
+
+
+def _test_outputs(visible: list[Output], result: CellResult) -> list[Output]:
+    """Laid out so that nbgrader reads the same score from the cell as the gradebook holds."""
+    lines = result.checklist()
+    score = {"text/plain": repr(float(result.score or 0))}
+    return [
+        *(output for output in visible if output.get("name") == "stdout"),
+        {"output_type": "display_data", "data": {"text/plain": "\n".join(lines)}, "metadata": {}},
+        {"output_type": "execute_result", "data": score, "metadata": {}, "execution_count": None},
+    ]
+
+
+def _inert(cell: Cell) -> Cell:
+    """The formgrader renders HTML in Markdown. An invisible joiner after < makes a tag text."""
+    pictures = {name: picture_in(bundle) for name, bundle in cell.attachments.items()}
+    return replace(
+        cell,
+        source=re.sub(r"<(?!br ?/?>)(?=[A-Za-z/!?])", "<\u2060", cell.source),
+        attachments={name: dict([picture]) for name, picture in pictures.items() if picture},
+    )

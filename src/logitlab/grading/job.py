@@ -1,0 +1,40 @@
+"""What a runner is asked to do with one notebook, and what it reports."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from logitlab.marking.verdict import Verdict
+from logitlab.notebook.cells import Cell, Output
+from logitlab.support.errors import CourseError
+
+
+class Abandoned(CourseError):
+    """The notebook's own code kept it from being run to the end. Trying again wouldn't help."""
+
+
+@dataclass
+class Job:
+    notebook: str
+    cells: list[Cell]
+    """The cells to run, without hidden parts. Each test cell among them is marked."""
+    deps: dict[str, bytes] = field(default_factory=dict)
+    seed: str | None = None
+    """In place of the course seed."""
+    seconds: float | None = None
+    """In place of the course's time limit."""
+    marked: bool = True
+    """False where only the outputs are wanted."""
+
+
+@dataclass
+class Run:
+    outputs: dict[str, list[Output]] = field(default_factory=dict)
+    """By cell id."""
+    stopped: dict[str, str] = field(default_factory=dict)
+    """The cells that had to be stopped, and why."""
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    """By the test's grade id."""
+
+
+class Runner(Protocol):
+    def run(self, job: Job) -> Run: ...

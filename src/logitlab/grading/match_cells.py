@@ -1,0 +1,117 @@
+"""Which of the course's cells each submitted cell is, whatever has been done to the notebook."""
+
+from dataclasses import dataclass, field
+
+from logitlab.notebook.cells import Cell
+from logitlab.notebook.names import names_in
+
+
+def same_text(first: str, second: str) -> bool:
+    return first == second or first.split() == second.split()
+
+
+def is_untouched(cell: Cell, stub: Cell) -> bool:
+    return not cell.source.strip() or same_text(cell.source, stub.source)
+
+
+@dataclass
+class MatchedCells:
+    released: list[Cell]
+    submitted: list[Cell]
+    place: dict[int, int] = field(default_factory=dict)
+    """From a submitted cell's index to a released one's. The other cells are the student's own."""
+    holder: dict[int, int] = field(default_factory=dict)
+    """From a released cell's index to the submitted cell that counts for it."""
+    inferred: list[str] = field(default_factory=list)
+    """Answers that were found by what they hold, and not by an id."""
+    repeated: list[str] = field(default_factory=list)
+
+    def answer(self, index: int) -> Cell | None:
+        return self.submitted[self.holder[index]] if index in self.holder else None
+
+    def is_answered(self, index: int) -> bool:
+        cell = self.answer(index)
+        return cell is not None and not is_untouched(cell, self.released[index])
+
+    def claim(self, position: int, index: int) -> None:
+        self.place[position], self.holder[index] = index, position
+
+
+def match_cells(
+    released: list[Cell], submitted: list[Cell], defines: dict[str, set[str]]
+) -> MatchedCells:
+    """`defines` holds the names that each code answer must bind."""
+    found = MatchedCells(released, submitted)
+    _by_labels(found)
+    _by_text(found)
+    for index, cell in enumerate(released):
+        if cell.is_answer and not found.is_answered(index):
+            wanted = defines.get(cell.grade_id)
+            position = _defining(found, index, wanted) if wanted else _following(found, index)
+            if position is not None:
+                found.claim(position, index)
+                found.inferred.append(cell.grade_id)
+    return found
+
+
+def _by_labels(found: MatchedCells) -> None:
+    ids = {cell.id: index for index, cell in enumerate(found.released)}
+    grade_ids = {cell.grade_id: i for i, cell in enumerate(found.released) if cell.grade_id}
+    labelled = [(p, ids.get(cell.id)) for p, cell in enumerate(found.submitted)]
+    labelled += [(p, grade_ids.get(cell.grade_id)) for p, cell in enumerate(found.submitted)]
+    settled = set()
+    for position, index in labelled:
+        if index is None or position in settled:
+            continue
+        settled.add(position)
+        original, cell = found.released[index], found.submitted[position]
+        if index not in found.holder:
+            found.claim(position, index)
+        elif not original.is_answer:
+            found.place[position] = index
+        else:
+            # A second copy of an answer stays where it is, as one of the student's own cells.
+            found.repeated.append(original.grade_id)
+            if not found.is_answered(index) and not is_untouched(cell, original):
+                found.claim(position, index)
+
+
+def _by_text(found: MatchedCells) -> None:
+    texts: dict[tuple[str, ...], list[int]] = {}
+    for index, cell in enumerate(found.released):
+        texts.setdefault(tuple(cell.source.split()), []).append(index)
+    previous = -1
+    for position, cell in enumerate(found.submitted):
+        matches = texts.get(tuple(cell.source.split()), []) if position not in found.place else []
+        # Stubs can read alike, so a match that follows on from the last cell is preferred.
+        free = sorted((i for i in matches if i not in found.holder), key=lambda i: i < previous)
+        if free:
+            found.claim(position, free[0])
+        elif matches and not found.released[matches[0]].is_answer:
+            found.place[position] = matches[0]
+        previous = found.place.get(position, previous)
+
+
+def _defining(found: MatchedCells, index: int, wanted: set[str]) -> int | None:
+    """The last cell that binds the answer's names before its test does the marking, if any does."""
+    candidates = [
+        position
+        for position, cell in enumerate(found.submitted)
+        if position not in found.place and cell.is_code and wanted <= names_in(cell.source).binds
+    ]
+    test = next((i for i, cell in enumerate(found.released) if i > index and cell.is_test), None)
+    limit = found.holder.get(test, len(found.submitted)) if test else len(found.submitted)
+    in_time = [position for position in candidates if position < limit]
+    return in_time[-1] if in_time else next(iter(candidates), None)
+
+
+def _following(found: MatchedCells, index: int) -> int | None:
+    """The first cell of the student's own between a question and the course's next cell."""
+    start = found.holder.get(index - 1, found.holder.get(index))
+    for position in range(start + 1, len(found.submitted)) if start is not None else ():
+        cell = found.submitted[position]
+        if found.place.get(position, index) != index:
+            break
+        if position not in found.place and cell.source.strip():
+            return position
+    return None

@@ -1,0 +1,155 @@
+"""The course's notebook with a student's answers and own cells put into it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+import nbformat
+from nbgrader.utils import compute_checksum
+
+from logitlab.grading.match_cells import MatchedCells, same_text
+from logitlab.notebook.cells import EXPERIMENT, Cell, without_experiments
+from logitlab.notebook.names import definitions_in, names_in
+
+
+@dataclass
+class Rebuilt:
+    cells: list[Cell] = field(default_factory=list)
+    blank: set[str] = field(default_factory=set)
+    """Grade ids of the answers that hold nothing of the student's."""
+    flags: list[str] = field(default_factory=list)
+
+    def own_code(self) -> list[Cell]:
+        return [c for c in self.cells if c.is_code and c.is_editable]
+
+    def needs_experiments(self) -> bool:
+        """Whether the student's code reads a name that an experiment cell sets."""
+        experiments = [cell for cell in self.cells if EXPERIMENT in cell.tags]
+        bound = {name for cell in experiments for name in names_in(cell.source).binds}
+        others = without_experiments(self.own_code())
+        return any(bound & names_in(cell.source).reads for cell in others)
+
+
+def rebuild(found: MatchedCells, leading: int) -> Rebuilt:
+    """`leading` counts the cells that have run before any of the student's can."""
+    rebuilt = Rebuilt()
+    added = _added_cells(found, leading)
+    edited = [
+        index
+        for position, index in found.place.items()
+        if _was_edited(found.submitted[position], found.released[index])
+    ]
+    for index in dict.fromkeys(edited):
+        if extra := _additions(found, index):
+            added[max(index - found.released[index].is_test, leading - 1)].append(extra)
+
+    rebuilt.cells += added[-1]
+    for index, original in enumerate(found.released):
+        rebuilt.cells += [_merged(original, found.answer(index)), *added[index]]
+        if original.is_answer and not found.is_answered(index):
+            rebuilt.blank.add(original.grade_id)
+    for number, cell in enumerate(rebuilt.cells):
+        cell.id = cell.id or f"added-{number}"
+    rebuilt.flags = _flags(found, rebuilt, edited)
+    return rebuilt
+
+
+def _merged(original: Cell, submitted: Cell | None) -> Cell:
+    cell = replace(original, outputs=submitted.outputs if submitted else [])
+    if submitted is None and original.is_answer and original.is_code:
+        # The stub could undo a definition that the student made in another answer's cell.
+        cell.source = "# This answer's cell wasn't found."
+    elif submitted is not None and original.is_editable:
+        cell.source, cell.attachments = submitted.source, submitted.attachments
+    return cell
+
+
+def _added_cells(found: MatchedCells, leading: int) -> dict[int, list[Cell]]:
+    """The student's own cells, by the index of the released cell that they follow."""
+    answers = {p: i for i, p in found.holder.items() if found.released[i].is_answer}
+    added: dict[int, list[Cell]] = defaultdict(list)
+    slot = -1
+    for position, cell in enumerate(found.submitted):
+        if position in answers:
+            slot = answers[position]
+        elif position in found.place:
+            # A given cell that was moved mustn't carry the cells after it past an answer.
+            upcoming = min((p for p in answers if p > position), default=None)
+            if upcoming is None or found.place[position] < answers[upcoming]:
+                slot = max(slot, found.place[position])
+        elif cell.source.strip():
+            kind = "code" if cell.is_code else "markdown"
+            own = Cell(kind, cell.source, attachments=cell.attachments)
+            added[max(slot, leading - 1) if cell.is_code else slot].append(own)
+    return added
+
+
+def _was_edited(cell: Cell, original: Cell) -> bool:
+    if original.is_editable or same_text(cell.source, original.source):
+        return False
+    # A cell that still fits its own checksum is just from an earlier release.
+    return cell.nbgrader.get("checksum") != _checksum(replace(original, source=cell.source))
+
+
+def _checksum(cell: Cell) -> str:
+    node = {"source": cell.source, "cell_type": cell.kind, "metadata": cell.metadata}
+    return compute_checksum(nbformat.from_dict(node))
+
+
+def _additions(found: MatchedCells, index: int) -> Cell | None:
+    """Imports and definitions that a student put into a given cell, where locks don't hold."""
+    if not found.released[index].is_code:
+        return None
+    given = [cell for cell in found.released if cell.is_code and not cell.is_answer]
+    taken = {name for cell in given for name in names_in(cell.source).binds}
+    kept = [
+        statement
+        for position, place in found.place.items()
+        if place == index
+        for statement in definitions_in(found.submitted[position].source, with_calls=True)
+        if names_in(statement).binds - taken
+    ]
+    return Cell("code", "\n".join(kept)) if kept else None
+
+
+def _flags(found: MatchedCells, rebuilt: Rebuilt, edited: list[int]) -> list[str]:
+    released = found.released
+    answers = [index for index, cell in enumerate(released) if cell.is_answer]
+    retyped = [i for i in answers if (c := found.answer(i)) and c.kind != released[i].kind]
+    lists = {
+        "No cell was found for these answers": [
+            released[index].grade_id for index in answers if index not in found.holder
+        ],
+        "These answers were found by their content, not in their own cells": found.inferred,
+        "These answers appear more than once, and were run from top to bottom": found.repeated,
+        "These answers' cell type was changed, and has been put back": [
+            released[index].grade_id for index in retyped
+        ],
+        "These given cells were edited, and have been put back": [
+            released[index].grade_id for index in edited
+        ],
+        "These names are defined only after the test that needs them": _defined_late(rebuilt),
+    }
+    flags = [
+        f"{what}: {', '.join(dict.fromkeys(names))}." for what, names in lists.items() if names
+    ]
+    order = [index for _, index in sorted(found.place.items()) if released[index].is_code]
+    has_own_code = any(cell.is_code and cell.is_added for cell in rebuilt.cells)
+    if has_own_code and order != [index for index, cell in enumerate(released) if cell.is_code]:
+        flags.append("Given cells were moved or deleted, so added cells may have run out of turn.")
+    return flags
+
+
+def _defined_late(rebuilt: Rebuilt) -> list[str]:
+    """Helpers that worked for a student only because their cells were run out of order."""
+    bound: set[str] = set()
+    read: set[str] = set()
+    missed: set[str] = set()
+    late: list[str] = []
+    for cell in filter(lambda cell: cell.is_code, rebuilt.cells):
+        names = names_in(cell.source)
+        if cell.is_added:
+            late += sorted(names.binds & missed)
+        bound |= names.binds
+        read |= names.reads if cell.is_answer else set()
+        missed = (read if cell.is_test else missed) - bound
+    return late

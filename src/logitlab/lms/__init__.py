@@ -1,0 +1,1 @@
+"""Rosters, downloads and uploads: Canvas, Moodle and Gradescope."""

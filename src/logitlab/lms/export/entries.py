@@ -1,0 +1,106 @@
+"""Giving each person on a list the mark that is theirs, and no other."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from logitlab.course.people import MOODLE, People, Person
+from logitlab.gradebook.marks import Marks
+from logitlab.gradebook.standing import Standing
+from logitlab.lms.roster.read import Roster
+from logitlab.support.errors import CourseError
+from logitlab.support.sheet import squash
+
+NO_SUBMISSION = "no submission"
+
+
+@dataclass
+class Recipient:
+    person: Person
+    submissions: list[Standing] = field(default_factory=list)
+    """Their own, or their group's."""
+    group: str = ""
+
+    @property
+    def why_blank(self) -> str:
+        if not self.submissions:
+            return NO_SUBMISSION
+        if withheld := next((each.withheld for each in self.submissions if each.withheld), ""):
+            return withheld
+        if len({round(each.marks.total, 6) for each in self.submissions if each.marks}) > 1:
+            ids = " and ".join(each.student.id for each in self.submissions)
+            return f"the work of {ids} has different marks; remove all but one from submitted/"
+        return ""
+
+    @property
+    def marks(self) -> Marks | None:
+        return None if self.why_blank else self.submissions[0].marks
+
+
+@dataclass
+class Allotment:
+    entries: list[Recipient]
+    unmatched: list[str]
+    """Work, or partners, that fit nobody on the list or more than one person."""
+
+
+def allot(standings: list[Standing], people: People, groups: Roster | None) -> Allotment:
+    entries = {person: Recipient(person) for person in people.all}
+    by_id = {person.id: person for person in people.all if not person.row}
+    members = group_members(groups) if groups else {}
+    # Moodle names a group's folder after the group, less its punctuation.
+    spellings = defaultdict(list)
+    for group in members:
+        spellings[squash(group)].append(group)
+    teams: dict[str, list[Standing]] = defaultdict(list)
+    unmatched = []
+
+    for standing in standings:
+        student, receipt = standing.student, standing.receipt
+        named = [receipt.name] if receipt.name in members else spellings[squash(receipt.name)]
+        if receipt.system == MOODLE and len(named) == 1:
+            teams[named[0]].append(standing)
+            entries.pop(by_id.get(student.id, student), None)
+            continue
+        wanted = receipt.person(student)
+        found = [by_id[student.id]] if student.id in by_id else people.candidates(wanted)
+        if len(found) == 1:
+            entries[found[0]].submissions.append(standing)
+        else:
+            unmatched.append(f"{student}: {_why_unmatched(found)}")
+
+    by_number = {s.receipt.number: s.student.id for s in standings if s.receipt.system == MOODLE}
+    for group, partners in members.items():
+        theirs = []
+        for partner in partners:
+            filed = by_id.get(by_number.get(partner.participant, partner.id))
+            found = [filed] if filed in entries else people.candidates(partner)
+            if len(found) == 1 and found[0] in entries:
+                theirs.append(entries[found[0]])
+            else:
+                unmatched.append(f"{partner}, in group {partner.group}: {_why_unmatched(found)}")
+        if twice := [entry.person for entry in theirs if entry.group]:
+            raise CourseError(f"The groups file has {twice[0]} in two groups, under different ids.")
+        handed_in = teams[group] + [each for entry in theirs for each in entry.submissions]
+        for entry in theirs:
+            entry.submissions, entry.group = handed_in, partners[0].group
+    return Allotment(list(entries.values()), unmatched)
+
+
+def group_members(groups: Roster) -> dict[str, list[Person]]:
+    members = defaultdict(list)
+    spellings: dict[str, str] = {}
+    for person in groups.people.all:
+        # Moodle puts everyone who has no group into this one.
+        if person.group and person.group != "Default group":
+            group = spellings.setdefault(" ".join(person.group.casefold().split()), person.group)
+            members[group].append(person)
+    if not members:
+        raise CourseError(
+            f"{groups.sheet.path} names no groups. "
+            "It needs a row for each student, under the headings student and group."
+        )
+    return dict(members)
+
+
+def _why_unmatched(found: list[Person]) -> str:
+    return f"could be {' or '.join(map(str, found))}" if found else "not on the list"

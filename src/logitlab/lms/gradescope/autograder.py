@@ -1,0 +1,72 @@
+"""What run_autograder runs: grades the one submission and writes results.json."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.course.record import CellResult
+from logitlab.grading.choose_runner import open_runner
+from logitlab.grading.grader import Grader
+from logitlab.grading.reference import check_reference
+from logitlab.sandbox.isolation import Isolation
+from logitlab.support.files import list_files, write_atomically
+
+STUDENT = "student"
+
+
+def grade(root: Path) -> dict[str, Any]:
+    for secret in (root / "source", root / "results"):
+        secret.mkdir(exist_ok=True)
+        secret.chmod(0o700)
+    with tempfile.TemporaryDirectory(dir=root / "source") as scratch:
+        course = Course(Path(shutil.copytree(root / "source" / "course", Path(scratch, "course"))))
+        [name] = course.assignments()
+        for file, path in list_files(root / "submission").items():
+            target = course.submitted(STUDENT, name) / file
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, target)
+        assignment = Assignment(course, name)
+        isolation = Isolation.USER if os.geteuid() == 0 else Isolation.FULL
+        with open_runner(assignment, isolation) as runner:
+            reference = check_reference(assignment, runner)
+            record = Grader(assignment, runner, reference, run_all=False).grade(STUDENT)
+    if not record.inputs:
+        # With no results, Gradescope reports a failed autograder and not a score of 0.
+        sys.exit("\n".join(record.flags))
+    results = {(result.notebook, result.cell): result for result in record.results}
+    return {
+        "output": "\n".join(record.flags) or "Your notebook was found and run.",
+        "output_format": "text",
+        "tests": [
+            _test(results[master.name, test.name], test.points)
+            for master in assignment.masters.values()
+            for test in master.tests
+        ],
+    }
+
+
+def _test(result: CellResult, points: float) -> dict[str, Any]:
+    stopped = f"Your code {result.stopped}." if result.stopped else ""
+    return {
+        "name": f"{result.notebook}: {result.cell.removeprefix('test_')}",
+        "score": result.score or 0,
+        "max_score": points,
+        "status": "passed" if result.score == points else "failed",
+        "output": "\n".join(filter(None, [*result.checklist(), stopped, result.hint])),
+        "output_format": "text",
+        # Shown at once, hidden tests could be probed by submitting again and again.
+        "visibility": "after_published",
+    }
+
+
+if __name__ == "__main__":
+    autograder = Path(sys.argv[1])
+    write_atomically(
+        autograder / "results" / "results.json", json.dumps(grade(autograder)).encode()
+    )

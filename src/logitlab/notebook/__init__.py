@@ -1,0 +1,1 @@
+"""Cells, outputs, masters, and what a piece of code defines and reads."""

@@ -1,0 +1,1 @@
+"""What people read: feedback, the report and the marking page."""

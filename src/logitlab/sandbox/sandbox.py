@@ -1,0 +1,130 @@
+"""One run of one notebook: the confined process, its snapshots and the tests' way in."""
+
+import contextlib
+import marshal
+import os
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from logitlab.course.limits import MB, Limits
+from logitlab.notebook.cells import Output
+from logitlab.notebook.outputs import cleaned
+from logitlab.sandbox.process import Process, Stopped
+from logitlab.sandbox.usage import TOO_MUCH_MEMORY, Usage
+from logitlab.support.errors import CourseError
+
+# In seconds. A quicker cell is unlikely to have passed a total, and looking takes time.
+TIME_TO_OVERSTEP = 0.05
+
+
+class Sandbox:
+    def __init__(self, parent: Process, scratch: Path, limits: Limits) -> None:
+        self._parent, self._scratch, self._limits = parent, scratch, limits
+        self._snapshots: list[Process] = []
+        self._tester: Process | None = None
+        self._copied: Process | None = None
+        """The snapshot that the tester is a copy of."""
+        self._on_copies = True
+        self.spent = False
+        """Whether a test has ruined a snapshot, so that the notebook must be run again."""
+
+    def __enter__(self) -> "Sandbox":
+        limits = self._limits
+        try:
+            self.notebook = self._parent.fork(new_group=True)
+            self.notebook.ask("confine", self._scratch, limits.memory_mb * MB, limits.file_mb * MB)
+        except Stopped:
+            raise CourseError("A confined process couldn't be started.") from None
+        self._usage = Usage(self.notebook.pid, self._scratch, limits)
+        self.notebook.check_usage = self._usage.check_usage
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._parent.ask("reap")
+        for process in (self.notebook, *self._snapshots):
+            process.close()
+
+    def run_cell(self, source: str, seconds: float) -> list[Output]:
+        """A cell answers for what it leaves behind, so that no later cell or test has to."""
+        began = time.monotonic()
+        outputs = cleaned(self.notebook.ask("cell", source, seconds=seconds))
+        if time.monotonic() - began > TIME_TO_OVERSTEP:
+            self._usage.inspect()
+        ran_out = any(output.get("ename") == "MemoryError" for output in outputs)
+        if ran_out and self._usage.holds_much_memory(self.notebook.pid):
+            raise Stopped(TOO_MUCH_MEMORY)
+        return outputs
+
+    def snapshot(self, process: Process, seconds: float) -> Process:
+        self._snapshots.append(process.fork(seconds=seconds))
+        self._usage.own_processes += 1
+        return self._snapshots[-1]
+
+    def begin_tests(self, *, on_copies: bool) -> None:
+        self._on_copies = on_copies
+        self._usage.make_room_for_tests()
+
+    @contextlib.contextmanager
+    def session(self, snapshot: Process, test: str, seconds: float) -> Iterator["Probing"]:
+        """Probe a snapshot, or a copy of it that serves further tests until one ruins it."""
+        probing = Probing(snapshot, seconds)
+        try:
+            if self._on_copies:
+                probing.process = self._copy_of(snapshot, seconds)
+            probing.process.ask("rewind", test, seconds=seconds)
+        except Stopped as reason:
+            probing.stopped = str(reason)
+        yield probing
+        if probing.stopped or self._usage.holds_much_memory(probing.process.pid):
+            if self._on_copies:
+                self._keep_only_waiting()
+            else:
+                self.spent = True
+
+    def _copy_of(self, snapshot: Process, seconds: float) -> Process:
+        if self._tester is None or self._copied is not snapshot:
+            self._dismiss_tester()
+            self._tester, self._copied = self.snapshot(snapshot, seconds), snapshot
+        return self._tester
+
+    def _dismiss_tester(self) -> None:
+        if self._tester:
+            self._tester.close()
+            self._tester = None
+
+    def _keep_only_waiting(self) -> None:
+        """Clear up after a test, so that what it left can't stop the next one."""
+        self._dismiss_tester()
+        waiting = {each.pid for each in self._snapshots if each.connection.fileno() != -1}
+        os.killpg(self.notebook.pid, signal.SIGSTOP)
+        for pid in set(self._usage.members()) - waiting - {self.notebook.pid}:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        os.killpg(self.notebook.pid, signal.SIGCONT)
+        self._usage.make_room_for_tests()
+
+
+class Probing:
+    """A `Session` on a confined process, with one deadline for all of its probes."""
+
+    def __init__(self, process: Process, seconds: float) -> None:
+        self.process, self._seconds_left = process, seconds
+        self.stopped = ""
+
+    def probe(
+        self, code: CodeType, inputs: tuple[Any, ...], seed: int, lasting: bool
+    ) -> dict[str, Any]:
+        started = time.monotonic()
+        try:
+            if not self.stopped:
+                arguments = (marshal.dumps(code), inputs, seed, lasting)
+                return self.process.ask("probe", *arguments, seconds=self._seconds_left)
+        except Stopped as reason:
+            self.stopped = str(reason)
+        finally:
+            self._seconds_left -= time.monotonic() - started
+        return {"error": self.stopped}

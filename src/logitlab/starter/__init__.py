@@ -1,1 +1,0 @@
-"""New courses: an instructor's own, and the demonstration."""

@@ -1,0 +1,1 @@
+"""Errors, files, sheets, the console, parallel work and times."""

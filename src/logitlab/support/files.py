@@ -1,0 +1,78 @@
+"""File operations that leave either the old state or the new one."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+CLUTTER = {"__pycache__", "__MACOSX", "Thumbs.db"}
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in CLUTTER
+
+
+def list_files(folder: Path) -> dict[str, Path]:
+    """Regular files by relative path. Links are left out: they can point at anything."""
+    found = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not is_clutter(name)]
+        for name in names:
+            path = Path(parent, name)
+            if not is_clutter(name) and not path.is_symlink() and path.is_file():
+                found[path.relative_to(folder).as_posix()] = path
+    return dict(sorted(found.items()))
+
+
+def read_tree(folder: Path) -> dict[str, bytes]:
+    return {name: path.read_bytes() for name, path in list_files(folder).items()}
+
+
+def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def replace_tree(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Make `folder` hold exactly `files`. The old ones stay until the new ones are all written."""
+    draft, old = (folder.with_name(f".{folder.name}.{state}") for state in ("new", "old"))
+    for leftover in (draft, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    try:
+        write_tree(draft, files)
+        if folder.exists():
+            folder.rename(old)
+        draft.rename(folder)
+    finally:
+        for leftover in (draft, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def differing(old: dict[str, bytes], new: dict[str, bytes]) -> list[str]:
+    return sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
+
+
+def digest(parts: Iterable[str | bytes]) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        content = part.encode(errors="replace") if isinstance(part, str) else part
+        total.update(b"%d:" % len(content))
+        total.update(content)
+    return total.hexdigest()
+
+
+def digest_tree(files: Mapping[str, bytes]) -> str:
+    return digest(part for name in sorted(files) for part in (name, files[name]))
