@@ -88,11 +88,7 @@ def test_an_answer_that_hangs_or_dies_loses_only_itself(tiny_course):
     assert "crashed" in outcome.flags["os-exit"][0]
 
 
-@pytest.mark.parametrize("quick_notebook", [0, 1000], ids=["on copies", "run again"])
-def test_a_crash_on_hidden_input_spares_other_tests_and_outputs(
-    tiny_course, monkeypatch, quick_notebook
-):
-    monkeypatch.setattr("logitlab.grading.runner.QUICK_NOTEBOOK", quick_notebook)
+def test_a_crash_on_hidden_input_spares_other_tests_and_outputs(tiny_course):
     crashing = RIGHT_SQUASH.replace("return", "len(z) == 5 and __import__('os')._exit(0); return")
     submit(tiny_course, "sample-01", squash=crashing)
     assert scores(grade(tiny_course), "sample-01") == FULL | {"test_squash": 0}

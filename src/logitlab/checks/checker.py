@@ -7,18 +7,14 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-from IPython import get_ipython
 
 from .exercise import Example, Exercise, Observation
 from .pictures import ready_made
 from .plain import decode
 from .stand_ins import find_stand_in
-from .unwritten import excuse_stubs
-from .watch import seed_generators
+from .start import prepare_notebook
 
 RESULTS_FILE = "expected.json"
 STAND_IN = "stand-in"
@@ -84,16 +80,7 @@ class Checker:
             _ = self.known
             if grading:
                 ready_made.update(self._stored["pictures"])
-        if "deps" not in sys.path:
-            sys.path.append("deps")
-        if shell := get_ipython():
-            excuse_stubs(shell)
-            if grading:
-                # Each cell then draws the same numbers, whichever cells before it were skipped.
-                shell.events.register("pre_run_cell", lambda _: seed_generators(0))
-        packages = ("numpy", "pandas", "matplotlib", "scikit-learn")
-        versions = ", ".join(f"{name} {version(name)}" for name in packages)
-        print(f"✓ Ready: Python {sys.version.split()[0]}, {versions}.")
+        prepare_notebook(self, grading)
 
     def check(self, name: str) -> None:
         """Try an answer on the public examples and say how it went."""

@@ -7,7 +7,7 @@ from logitlab.course.folder import Course
 from logitlab.support.errors import CourseError
 
 RECORD_FILE = "result.json"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -30,6 +30,9 @@ class CellResult:
     uncounted: list[str] = field(default_factory=list)
     mistake: str | None = None
     hint: str = ""
+    """What the student is told about the points that were lost."""
+    lines: list[int] = field(default_factory=list)
+    """The lines of the answer's cell that the hint is about, counted from 1."""
     replaced: list[str] = field(default_factory=list)
     stopped: str = ""
 
@@ -49,6 +52,8 @@ class Record:
     results: list[CellResult] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
     """What a person should look at, as sentences."""
+    upload_flags: list[str] = field(default_factory=list)
+    """Those of the flags that follow from the files alone, and so tell nothing of a hidden test."""
 
     def dump(self) -> bytes:
         results = [vars(result) for result in self.results]
@@ -63,6 +68,6 @@ def read_record(course: Course, student: str, assignment: str) -> Record | None:
         if stored["format"] > FORMAT:
             raise CourseError(f"{path} was written by a newer logitlab. Upgrade this one.")
         results = [CellResult(**result) for result in stored["results"]]
-        return Record(stored["inputs"], results, stored["flags"])
+        return Record(stored["inputs"], results, stored["flags"], stored.get("upload_flags", []))
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None

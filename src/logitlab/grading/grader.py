@@ -1,17 +1,16 @@
 """Grading one submission, from its files to its record and its autograded/ folder."""
 
 import contextlib
-import json
 import re
 import traceback
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from logitlab.checks.checker import RESULTS_FILE, STAND_IN
 from logitlab.course.assignment import Assignment
 from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.course.submission import Submission, read_submission
 from logitlab.grading.annotate import annotated
+from logitlab.grading.explain import Explainer
 from logitlab.grading.flags import flags_for_losses
 from logitlab.grading.job import Abandoned, Job, Run, Runner
 from logitlab.grading.match_files import Candidate, match_files
@@ -22,7 +21,6 @@ from logitlab.notebook.cells import Cell, dump_cells, without_experiments
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, replace_tree
 
-STAND_IN_HINT = "It calls a library routine that does the exercise for you, so it earns no marks."
 # A written answer may link to these. No dot in a folder's name, so none can take a file's place.
 PICTURE_FILE = re.compile(r"([^./]+/)*[^/]+\.(png|jpe?g|gif)", re.IGNORECASE)
 
@@ -33,6 +31,10 @@ class Grader:
     runner: Runner
     reference: dict[tuple[str, str], Verdict]
     run_all: bool
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.assignment, self.reference)
 
     def grade(self, student: str) -> Record:
         assignment = self.assignment
@@ -111,7 +113,7 @@ class Grader:
         for cell in rebuilt.cells:
             name = cell.grade_id
             if cell.is_test:
-                results[name] = self._test_result(master, name, run.verdicts[name])
+                results[name] = self._explainer.result(master, name, run.verdicts[name])
                 answer = written[results[name].answer].source
                 results[name].work = digest([answer, str(results[name].score)])
             elif cell.is_answer or cell.is_manual:
@@ -121,35 +123,3 @@ class Grader:
                 work = digest(f"{part.source}{part.attachments}" for part in parts)
                 results[name] = CellResult(master, name, 0.0 if blank else None, work, blank=blank)
         return results
-
-    def _test_result(self, master: str, test: str, verdict: Verdict) -> CellResult:
-        # The reference's list is whole, also where this attempt ended early.
-        met = {criterion.name for criterion in verdict.criteria if criterion.met}
-        criteria = [
-            (c.name, c.points, c.name in met) for c in self.reference[master, test].criteria
-        ]
-        # The name came from the student's process, so it counts only if it is one of ours.
-        hint = self._hints.get((verdict.answer, verdict.mistake), "")
-        return CellResult(
-            master,
-            test,
-            verdict.score,
-            answer=verdict.answer,
-            criteria=criteria,
-            uncounted=verdict.uncounted,
-            mistake=verdict.mistake if hint else None,
-            hint=hint,
-            replaced=verdict.replaced,
-            stopped=verdict.stopped,
-        )
-
-    @cached_property
-    def _hints(self) -> dict[tuple[str, str | None], str]:
-        hints: dict[tuple[str, str | None], str] = {}
-        for master in self.assignment.masters.values():
-            stored = json.loads(self.assignment.support[f"{master.lab}/{RESULTS_FILE}"])
-            for answer in master.answers:
-                known = stored["exercises"].get(answer, {}).get("mistakes", {})
-                hints |= {(answer, mistake): entry["hint"] for mistake, entry in known.items()}
-                hints[answer, STAND_IN] = STAND_IN_HINT
-        return hints

@@ -9,7 +9,6 @@ from functools import partial
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB
 from logitlab.grading.job import Abandoned, Job, Run
-from logitlab.marking.student import Session
 from logitlab.marking.verdict import Judge
 from logitlab.notebook.cells import EXPERIMENT, Cell
 from logitlab.notebook.names import definitions_in, only_defines
@@ -22,8 +21,6 @@ GIVEN_CELL_SHARE = 1 / 20
 # All of a notebook's cells, restarts included, get this many times the limit for one.
 NOTEBOOK_ALLOWANCE = 15
 MAX_RESTARTS = 50
-# In seconds. Tests seldom ruin a snapshot, so such a notebook is run again then, and not copied.
-QUICK_NOTEBOOK = 2
 MAX_OUTPUT_BYTES = 20 * MB
 
 
@@ -117,25 +114,12 @@ class Execution:
     def mark(self) -> None:
         master, secrets = self._assignment.masters[self._job.notebook], self._assignment.secrets
         judge = Judge(master, dataclasses.replace(secrets, seed=self._job.seed or secrets.seed))
-        order = list(master.answers)
-        failed: set[str] = set()
-        self._sandbox.begin_tests(on_copies=time.monotonic() - self._began > QUICK_NOTEBOOK)
-        # In the answers' order, no reference is handed out before all of its own tests are over.
-        for test in sorted(master.tests, key=lambda test: order.index(test.answer)):
-            if test.name in self._snapshots:
-                open_session = partial(self._session, test.name)
-                verdict = judge.verdict(test.code, test.answer, open_session, failed)
-                self.run.verdicts[test.name] = verdict
-                if not verdict.passed:
-                    failed.add(test.answer)
-
-    def _session(self, test: str) -> contextlib.AbstractContextManager[Session]:
-        if self._sandbox.spent:
-            shown = self.run.outputs
-            self.start()
-            self.run.outputs = shown
-            self._sandbox.begin_tests(on_copies=True)
-        return self._sandbox.session(self._snapshots[test], test, self._seconds)
+        self._sandbox.begin_tests()
+        sessions = {
+            test: partial(self._sandbox.session, snapshot, test, self._seconds)
+            for test, snapshot in self._snapshots.items()
+        }
+        self.run.verdicts |= judge.verdicts(self._job.cells, sessions)
 
 
 def _may_alter_objects(cell: Cell) -> bool:

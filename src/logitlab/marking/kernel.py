@@ -38,7 +38,7 @@ class InProcess:
 
 def in_process(namespace: dict[str, Any]) -> OpenSession:
     @contextmanager
-    def open_session() -> Iterator[InProcess]:
+    def open_session(*, fresh: bool = False) -> Iterator[InProcess]:
         before = dict(namespace)
         try:
             yield InProcess(namespace)

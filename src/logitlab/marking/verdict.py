@@ -2,19 +2,23 @@
 
 import traceback
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from types import CodeType
+from typing import Protocol
 
 from logitlab.checks.checker import STAND_IN
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
 from logitlab.marking.student import WRONG_RESULT, Criterion, Session, Student
+from logitlab.notebook.cells import Cell
 from logitlab.notebook.master import Master
 
-OpenSession = Callable[[], AbstractContextManager[Session]]
-"""Opens the notebook's state as it was at the test."""
+
+class OpenSession(Protocol):
+    def __call__(self, *, fresh: bool = False) -> AbstractContextManager[Session]:
+        """The notebook's state at the test. A `fresh` process has never held a hidden input."""
 
 
 @dataclass
@@ -40,6 +44,20 @@ class Verdict:
 class Judge:
     master: Master
     secrets: Secrets
+
+    def verdicts(
+        self, cells: list[Cell], sessions: Mapping[str, OpenSession]
+    ) -> dict[str, Verdict]:
+        """Mark the notebook that ran `cells`. `sessions` holds the way in to each test's state."""
+        order, verdicts = list(self.master.answers), {}
+        failed: set[str] = set()
+        tests = [test for test in self.master.tests if test.name in sessions]
+        # In the answers' order, no reference is handed out before all of its own tests are over.
+        for test in sorted(tests, key=lambda test: order.index(test.answer)):
+            verdicts[test.name] = self.verdict(test.code, test.answer, sessions[test.name], failed)
+            if not verdicts[test.name].passed:
+                failed.add(test.answer)
+        return verdicts
 
     def verdict(
         self, test: CodeType, answer: str, open_session: OpenSession, failed: Collection[str]

@@ -28,9 +28,6 @@ class Sandbox:
         self._tester: Process | None = None
         self._copied: Process | None = None
         """The snapshot that the tester is a copy of."""
-        self._on_copies = True
-        self.spent = False
-        """Whether a test has ruined a snapshot, so that the notebook must be run again."""
 
     def __enter__(self) -> "Sandbox":
         limits = self._limits
@@ -64,26 +61,25 @@ class Sandbox:
         self._usage.own_processes += 1
         return self._snapshots[-1]
 
-    def begin_tests(self, *, on_copies: bool) -> None:
-        self._on_copies = on_copies
+    def begin_tests(self) -> None:
         self._usage.make_room_for_tests()
 
     @contextlib.contextmanager
-    def session(self, snapshot: Process, test: str, seconds: float) -> Iterator["Probing"]:
-        """Probe a snapshot, or a copy of it that serves further tests until one ruins it."""
+    def session(
+        self, snapshot: Process, test: str, seconds: float, *, fresh: bool = False
+    ) -> Iterator["Probing"]:
+        """Probe a copy of a snapshot, which serves further tests until one ruins it."""
         probing = Probing(snapshot, seconds)
+        if fresh:
+            self._dismiss_tester()
         try:
-            if self._on_copies:
-                probing.process = self._copy_of(snapshot, seconds)
+            probing.process = self._copy_of(snapshot, seconds)
             probing.process.ask("rewind", test, seconds=seconds)
         except Stopped as reason:
             probing.stopped = str(reason)
         yield probing
         if probing.stopped or self._usage.holds_much_memory(probing.process.pid):
-            if self._on_copies:
-                self._keep_only_waiting()
-            else:
-                self.spent = True
+            self._keep_only_waiting()
 
     def _copy_of(self, snapshot: Process, seconds: float) -> Process:
         if self._tester is None or self._copied is not snapshot:

@@ -54,6 +54,8 @@ class Server:
                 if request != "fork" or os.getpid() == me:
                     body = json.dumps(reply).encode()
                     self.connection.sendall(len(body).to_bytes(HEADER) + body)
+        except ConnectionError:
+            pass  # The grader was interrupted, and has gone.
         except Exception:
             sys.excepthook(*sys.exc_info())
         finally:
