@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from logitlab.checks import DataError, read_table
+from logitlab.checks import Checker, DataError, read_table
 from logitlab.checks.compare import difference
 from logitlab.checks.plain import decode, encode
-from logitlab.checks.stand_ins import find_stand_in
 
 SHAPES = arrays.array_shapes(max_dims=3, max_side=3)
 NUMBERS = arrays.arrays(st.sampled_from([float, np.float32, int, bool]), SHAPES)
@@ -24,9 +23,19 @@ VALUES = st.recursive(
 )
 
 
+def kinds(value):
+    if isinstance(value, dict):
+        return {key: kinds(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(kinds, value))
+    return (value.dtype, value.shape) if isinstance(value, np.ndarray) else type(value)
+
+
 @given(VALUES)
 def test_plain_data_survives_json(value):
-    assert difference(decode(json.loads(json.dumps(encode(value)))), value, 0, 0) is None
+    returned = decode(json.loads(json.dumps(encode(value))))
+    np.testing.assert_equal(returned, value)
+    assert kinds(returned) == kinds(value)
 
 
 @given(SHAPES, SHAPES)
@@ -40,10 +49,21 @@ def test_a_constant_factor_is_named():
     assert difference(-expected, expected, 1e-6, 0).startswith("has the wrong sign")
 
 
-def stand_in(source):
+def stand_in(source, allowed=(), **settings):
     namespace = {"__name__": "__main__", "np": np}
     exec(source, namespace)
-    return find_stand_in(namespace, ["f"], ["scipy.special.expit"], skip=["earlier"])
+    checker = Checker(__file__, **settings)
+    checker.exercise("earlier")
+    checker.exercise("f", stand_ins=["scipy.special.expit"], allowed=allowed)
+    return checker.stand_in("f", namespace)
+
+
+def test_what_is_banned_is_the_assignments_own_setting():
+    source = "from sklearn.linear_model import Ridge\ndef f(): return Ridge()"
+    assert stand_in(source) == "sklearn.linear_model.Ridge"
+    assert stand_in(source, stand_ins=[]) is None
+    assert stand_in(source, allowed=["sklearn.linear_model"]) is None
+    assert stand_in(source, allowed=["sklearn.metrics"])
 
 
 @pytest.mark.parametrize(

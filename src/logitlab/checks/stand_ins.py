@@ -13,18 +13,19 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+# What an assignment bans, and lets through, unless its `Checker` says otherwise.
 LIBRARIES = ("sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize")
-ALLOWED = ("CountVectorizer", "ENGLISH_STOP_WORDS", "get_stop_words", "NotFittedError")
+TEXT_TOOLS = ("CountVectorizer", "ENGLISH_STOP_WORDS", "get_stop_words", "NotFittedError")
 
 
 def find_stand_in(
     namespace: dict[str, Any],
     names: Collection[str],
     banned: Collection[str],
+    allowed: Collection[str],
     skip: Collection[str],
 ) -> str | None:
     """The first banned routine that `names` or their helpers use. `skip` holds other answers."""
-    banned = (*LIBRARIES, *banned)
     routines = {id(found): name for name in banned if (found := _lookup(name)) is not None}
     queue = [_answer(namespace, name) for name in names]
     visible = {name: value for name, value in namespace.items() if name not in skip}
@@ -44,8 +45,8 @@ def find_stand_in(
         else:
             queue += _wrapped(item)
             name = routines.get(id(item)) or _origin(item)
-        if any(f"{name}.".startswith(f"{prefix}.") for prefix in banned) and not (
-            set(name.split(".")) & set(ALLOWED)
+        if any(f"{name}.".startswith(f"{prefix}.") for prefix in banned) and not any(
+            f".{part}." in f".{name}." for part in allowed
         ):
             return ".".join(part for part in name.split(".") if not part.startswith("_"))
     return None
