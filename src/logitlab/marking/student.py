@@ -43,6 +43,7 @@ class Criterion:
     points: float
     met: bool = False
     form: bool = False
+    main: bool = False
 
 
 @dataclass
@@ -63,8 +64,12 @@ class Outcome:
 
 
 class Student:
-    def __init__(self, session: Session, secrets: Secrets, answer: str) -> None:
+    def __init__(
+        self, session: Session, secrets: Secrets, answer: str, *, charged: bool = False
+    ) -> None:
         self._session, self._secrets, self._answer = session, secrets, answer
+        self.charged = charged
+        """Whether an earlier test of the same answer has already taken marks off."""
         self.criteria: list[Criterion] = []
         self.failures: list[BaseException] = []
         self.rng = np.random.default_rng(0)
@@ -80,12 +85,15 @@ class Student:
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:size])
 
     @contextmanager
-    def criterion(self, name: str, points: float, *, form: bool = False) -> Iterator[None]:
+    def criterion(
+        self, name: str, points: float, *, form: bool = False, main: bool = False
+    ) -> Iterator[None]:
         """Award `points` if the block finishes. Feedback shows `name`.
 
-        A `form` criterion, such as a shape, counts only beside another one that is met.
+        A `form` criterion, such as a shape, counts only beside another one that is met. An answer
+        that fails a `main` one, the exercise's main job, gets at most half of the test's points.
         """
-        criterion = Criterion(name, points, form=form)
+        criterion = Criterion(name, points, form=form, main=main)
         self.criteria.append(criterion)
         self._enter(name)
         try:
