@@ -4,6 +4,7 @@ This follows the names in compiled code. It catches ordinary use, not concealmen
 """
 
 import ast
+import contextlib
 import dis
 import functools
 import inspect
@@ -12,6 +13,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+
+from .history import bound_by, cells_run, leading_to, parsed
 
 # What an assignment bans, and lets through, unless its `Checker` says otherwise.
 LIBRARIES = ("sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize")
@@ -61,52 +64,13 @@ def _answer(namespace: dict[str, Any], name: str) -> Any:
     value = namespace.get(name)
     if callable(value):
         return value
-    for cell in reversed(namespace.get("In", [])):
-        try:
-            code = compile(cell, "<cell>", "exec")
-        except (SyntaxError, ValueError):
-            continue
-        if any(op.opname == "STORE_NAME" and op.argval == name for op in _instructions(code)):
-            statements = _leading_to(name, ast.parse(cell), namespace)
-            return compile(ast.Module(statements, []), "<cell>", "exec")
-    return None
-
-
-def _leading_to(name: str, cell: ast.Module, namespace: dict[str, Any]) -> list[ast.stmt]:
-    """The statements that the variable's value can come from, without those that just check it."""
-    needed, kept = {name}, []
-    for statement in reversed(cell.body):
-        parts = list(ast.walk(statement))
-        if needed & {_changed_by(part, namespace) for part in parts}:
-            kept.append(statement)
-            names = [part for part in parts if isinstance(part, ast.Name)]
-            if isinstance(statement, ast.Assign):
-                needed -= {
-                    target.id for target in statement.targets if isinstance(target, ast.Name)
-                }
-                names = [each for each in names if isinstance(each.ctx, ast.Load)]
-            needed |= {each.id for each in names}
-    return kept[::-1]
-
-
-def _changed_by(part: ast.AST, namespace: dict[str, Any]) -> str | None:
-    """The variable that this binds, assigns into, or calls a method of for the effect alone."""
-    match part:
-        case ast.FunctionDef() | ast.ClassDef():
-            return part.name
-        case ast.alias():
-            return (part.asname or part.name).partition(".")[0]
-        case ast.Name(ctx=ast.Store()):
-            return part.id
-        case (
-            ast.Subscript(owner, ctx=ast.Store())
-            | ast.Attribute(owner, ctx=ast.Store())
-            | ast.Expr(ast.Call(ast.Attribute(owner)))
-        ):
-            while isinstance(owner, ast.Subscript | ast.Attribute):
-                owner = owner.value
-            if isinstance(owner, ast.Name) and not inspect.ismodule(namespace.get(owner.id)):
-                return owner.id
+    for cell in reversed(cells_run(namespace)):
+        if name in cell and (tree := parsed(cell)) and name in bound_by(tree):
+            # A cell that Python can parse but not compile never ran.
+            with contextlib.suppress(SyntaxError):
+                return compile(
+                    ast.Module(leading_to([name], tree, namespace), []), "<cell>", "exec"
+                )
     return None
 
 

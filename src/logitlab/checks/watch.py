@@ -65,6 +65,17 @@ def watch(action: Callable[[], Any], seed: int) -> Watched:
     return watched
 
 
+@contextlib.contextmanager
+def listening() -> Iterator[io.StringIO]:
+    """Lets an example read what an answer prints, without hiding it from the student."""
+    heard = CappedText()
+    try:
+        with contextlib.redirect_stdout(heard):
+            yield heard
+    finally:
+        print(heard.getvalue(), end="")
+
+
 def seed_generators(seed: int) -> None:
     """Fix the global generators, and the entropy that an unseeded NumPy generator starts from."""
     random.seed(seed)
