@@ -43,7 +43,8 @@ def without(paths: Iterable[Path], secrets: list[Path]) -> Iterator[Path]:
 
 def restrict(readable: Iterable[Path], writable: Path, listable: Iterable[Path] = ()) -> None:
     """Each call can only take access away from what earlier calls left."""
-    rules = Landlock(strict=False)
+    # Seccomp refuses signals and sockets. Some RHEL 9 kernels claim scopes that they then reject.
+    rules = Landlock(strict=False).allow_all_scope()
     for path in readable:
         listing = AccessFs.READ_DIR if path.is_dir() else AccessFs(0)
         rules.add_path_rule(path, access=AccessFs.READ_FILE | listing)
