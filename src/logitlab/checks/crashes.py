@@ -60,7 +60,7 @@ EXPLANATIONS = {
     "one array, or a whole array in the place of one entry.",
     r"integer scalar arrays|list indices must": "A list or a range is given something other than "
     "one whole number. Only a NumPy array can be indexed by an array of positions.",
-    r"arrays can be converted to Python scalars|convert an array of size 1"
+    r"arrays can be converted to Python scalars|array of size 1|with ndim > 0"
     r"|ndarray\.__format__|ndarray doesn't define __round__": "An array is used where a single "
     "number is needed. float(), round(), number formats and the math module take one number, "
     "and an array with just one entry is still an array.",

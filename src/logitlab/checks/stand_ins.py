@@ -9,6 +9,7 @@ import dis
 import functools
 import inspect
 import sys
+import sysconfig
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -80,7 +81,17 @@ def _is_own(item: Any, namespace: dict[str, Any]) -> bool:
     if item.__module__ == namespace.get("__name__"):
         return True
     file = getattr(sys.modules.get(item.__module__), "__file__", None)
-    return file is not None and Path(file).absolute().is_relative_to(Path("deps").absolute())
+    return file is not None and _is_handed_in(Path(file).absolute())
+
+
+def _is_handed_in(module: Path) -> bool:
+    """Whether it lies in the notebook's folder, outside the support package and any environment."""
+    return (
+        module.is_relative_to(Path.cwd())
+        and not module.is_relative_to(Path(__file__).absolute().parents[1])
+        and not module.is_relative_to(sysconfig.get_path("stdlib"))
+        and "site-packages" not in module.relative_to(Path.cwd()).parts
+    )
 
 
 def _parts(item: Any, namespace: dict[str, Any], visible: dict[str, Any]) -> list[Any]:

@@ -54,6 +54,8 @@ class Record:
     """What a person should look at, as sentences."""
     upload_flags: list[str] = field(default_factory=list)
     """Those of the flags that follow from the files alone, and so tell nothing of a hidden test."""
+    files: str = ""
+    """A digest of the submitted files alone."""
 
     def dump(self) -> bytes:
         results = [vars(result) for result in self.results]
@@ -68,6 +70,7 @@ def read_record(course: Course, student: str, assignment: str) -> Record | None:
         if stored["format"] > FORMAT:
             raise CourseError(f"{path} was written by a newer logitlab. Upgrade this one.")
         results = [CellResult(**result) for result in stored["results"]]
-        return Record(stored["inputs"], results, stored["flags"], stored.get("upload_flags", []))
+        upload_flags, files = stored.get("upload_flags", []), stored.get("files", "")
+        return Record(stored["inputs"], results, stored["flags"], upload_flags, files)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None

@@ -26,6 +26,7 @@ def observe_master(
     results: dict[str, Any] = {}
 
     def run(source: str) -> BaseException | None:
+        namespace["In"] = [*namespace["In"], source]
         return watch(lambda: exec(shell.transform_cell(source), namespace), seed=0).error
 
     for cell in cells:
