@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from lms_samples import Sample, canvas_rows, moodle_rows, samples, write_csv, zipped
 
 from logitlab.course.people import People, Person
-from logitlab.lms.roster import sheet as sheet_module
 from logitlab.lms.roster.read import read_roster
+from logitlab.support import sheet as sheet_module
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import Sheet
 

@@ -22,6 +22,7 @@ class Person:
     other_ids: tuple[str, ...] = ()
     group: str = ""
     row: Row | None = None
+    section: str = ""
 
     @property
     def keys(self) -> set[str]:
@@ -46,6 +47,7 @@ class People:
         entries = [("key", key) for key in person.keys] + [
             ("canvas", person.canvas_id),
             ("participant", person.participant),
+            ("mailbox", (person.email or person.id).casefold().rpartition("@")[0]),
             ("name", _words(person.name)),
         ]
         for kind, value in entries:
@@ -73,6 +75,12 @@ class People:
     def identify(self, wanted: Person) -> Person | None:
         found = self.candidates(wanted)
         return found[0] if len(found) == 1 else None
+
+    def answering_to(self, typed: str) -> list[Person]:
+        """By id, else by any other id, else by the part of an email address before the @."""
+        key = typed.strip().casefold()
+        found = self._index["key"].get(key) or self._index["mailbox"].get(key, [])
+        return [person for person in found if person.id == typed] or found
 
     def named(self, name: str) -> list[Person]:
         return self._index["name"].get(_words(name), [])

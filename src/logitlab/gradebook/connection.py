@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from nbgrader import api
 from nbgrader.dbutil import ALEMBIC_DIR
-from sqlalchemy import Engine, NullPool, create_engine, inspect, text
+from sqlalchemy import Engine, MetaData, NullPool, create_engine, event, inspect, text
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
@@ -15,6 +15,9 @@ from logitlab.course.folder import Course
 from logitlab.support.errors import CourseError
 
 T = TypeVar("T")
+
+OWN_TABLES = MetaData()
+"""Tables that logitlab keeps beside nbgrader's. Each is made on first use."""
 
 
 def transact(course: Course, work: Callable[[Session], T]) -> T:
@@ -24,8 +27,7 @@ def transact(course: Course, work: Callable[[Session], T]) -> T:
     while True:
         try:
             with Session(engine) as session, session.begin():
-                if not inspect(session.connection()).has_table("alembic_version"):
-                    _create_schema(session)
+                _add_missing_tables(session)
                 return work(session)
         except DatabaseError as error:
             if "is locked" not in str(error.orig):
@@ -38,7 +40,19 @@ def transact(course: Course, work: Callable[[Session], T]) -> T:
 @cache
 def _engine(url: str) -> Engine:
     # No pool: forked workers must not inherit an open connection.
-    return create_engine(url, poolclass=NullPool)
+    engine = create_engine(url, poolclass=NullPool)
+    if engine.dialect.name == "sqlite":
+        # SQLite would lock only at the first write, and a marker could change what we had read.
+        event.listen(engine, "begin", lambda begun: begun.exec_driver_sql("BEGIN IMMEDIATE"))
+    return engine
+
+
+def _add_missing_tables(session: Session) -> None:
+    present = inspect(session.connection()).get_table_names()
+    if "alembic_version" not in present:
+        _create_schema(session)
+    if OWN_TABLES.tables.keys() - present:
+        OWN_TABLES.create_all(session.connection())
 
 
 def _create_schema(session: Session) -> None:

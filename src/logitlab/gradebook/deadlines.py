@@ -19,7 +19,8 @@ from logitlab.course.people import MOODLE
 from logitlab.course.receipt import Receipt, read_receipt
 from logitlab.course.submission import TIMESTAMP_FILE
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.marks import Marks, marks_in
+from logitlab.gradebook.entries import Entries, notebooks_of
+from logitlab.gradebook.marks import Marks, marks_from
 from logitlab.support.errors import CourseError
 from logitlab.support.times import find_zone, parse_span, parse_time
 
@@ -135,7 +136,9 @@ def settled_marks(course: Course, assignment: str) -> tuple[dict[str, Marks], di
         if (written := settings.due.get(assignment)) is not None:
             stored.duedate = settings.time(written, "due") if written else None
         lateness = _lateness_of_class(course, session, stored, settings)
-        marks = marks_in(session, assignment)
+        entries = Entries(session, notebooks_of(assignment))
+        entries.save()
+        marks = marks_from(session, assignment, entries)
         for student, each in marks.items():
             each.penalty = settings.penalty(lateness[student].days, each) or 0
         _save_penalties(session, stored, marks)

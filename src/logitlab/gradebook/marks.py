@@ -1,8 +1,6 @@
 """The marks of a class, as they stand in the gradebook."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from nbgrader import api
 from sqlalchemy import select
@@ -10,9 +8,11 @@ from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
 from logitlab.gradebook.connection import transact
+from logitlab.gradebook.entries import Entries, notebooks_of
 
 CellKey = tuple[str, str]
 """A notebook's name and a cell's grade id."""
+OLDER_WORK, OTHER_MAXIMUM = "on an older version", "out of another maximum"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,10 @@ class CellMark:
     manual: float | None
     extra: float | None
     needs_marking: bool
+    second_look: str = ""
+    """Why something entered here by hand no longer counts as final, if it doesn't."""
+    overtaken: bool = False
+    """The tests have risen above a mark that was set by hand, on the same work."""
 
     @property
     def score(self) -> float | None:
@@ -30,8 +34,7 @@ class CellMark:
 
     @property
     def outdated(self) -> bool:
-        """Marked by hand, but on an older version of the work."""
-        return self.needs_marking and self.manual is not None
+        return bool(self.second_look)
 
 
 @dataclass
@@ -39,6 +42,8 @@ class Marks:
     cells: dict[CellKey, CellMark] = field(default_factory=dict)
     comments: dict[CellKey, str] = field(default_factory=dict)
     penalty: float = 0
+    outdated_comments: set[CellKey] = field(default_factory=set)
+    """Those written on an older version of the work."""
 
     @property
     def points(self) -> float:
@@ -62,41 +67,58 @@ def read_marks(course: Course, assignment: str) -> dict[str, Marks]:
     return transact(course, lambda session: marks_in(session, assignment))
 
 
-def marks_in(session: Session, assignment: str) -> dict[str, Marks]:
+def marks_in(session: Session, assignment: str, student: str | None = None) -> dict[str, Marks]:
+    return marks_from(session, assignment, Entries(session, notebooks_of(assignment, student)))
+
+
+def marks_from(session: Session, assignment: str, entries: Entries) -> dict[str, Marks]:
     # nbgrader's own totals scan the whole grade table once for each student.
     marks: dict[str, Marks] = {}
     owners: dict[str, Marks] = {}
+    table = api.SubmittedNotebook
     notebooks = (
-        select(
-            api.SubmittedNotebook.id,
-            api.SubmittedAssignment.student_id,
-            api.SubmittedNotebook.late_submission_penalty,
-        )
-        .join(api.SubmittedNotebook.assignment)
-        .join(api.SubmittedAssignment.assignment)
-        .where(api.Assignment.name == assignment)
+        select(table.id, api.SubmittedAssignment.student_id, table.late_submission_penalty)
+        .join(table.assignment)
+        .where(table.id.in_(entries.notebooks))
     )
     for notebook_id, student, penalty in session.execute(notebooks):
         owners[notebook_id] = marks.setdefault(student, Marks())
         owners[notebook_id].penalty += penalty or 0
 
-    cells = {cell.id: cell for cell in cells_of(session, assignment)}
-    keys = {cell.id: (cell.notebook.name, cell.name) for cell in cells.values()}
-    points = {cell.id: getattr(cell, "max_score", 0) for cell in cells.values()}
-
-    def rows(table: Any, *columns: Any) -> Iterator[Any]:
-        query = select(table.notebook_id, table.cell_id, *columns).where(table.cell_id.in_(cells))
-        return iter(session.connection().execute(query))
-
-    grade = api.Grade
-    for notebook_id, cell_id, *scores in rows(
-        grade, grade.auto_score, grade.manual_score, grade.extra_credit, grade.needs_manual_grade
-    ):
-        owners[notebook_id].cells[keys[cell_id]] = CellMark(points[cell_id], *scores)
-    for notebook_id, cell_id, comment in rows(api.Comment, api.Comment.comment):
-        if comment:
-            owners[notebook_id].comments[keys[cell_id]] = comment
+    keys = keys_of(session, assignment)
+    reasons = {
+        stamp.grade_id: OLDER_WORK if stamp.work_changed else OTHER_MAXIMUM
+        for stamp in filter(entries.is_outdated, entries.stamps.values())
+    }
+    for grade in entries.grades.values():
+        auto, manual, stamp = grade.auto_score, grade.manual_score, entries.stamps.get(grade.id)
+        owners[grade.notebook_id].cells[keys[grade.cell_id]] = CellMark(
+            entries.points[grade.cell_id],
+            auto,
+            manual,
+            grade.extra_credit,
+            entries.needs_marking(grade, grade.id in reasons),
+            reasons.get(grade.id, ""),
+            bool(stamp and manual is not None and (auto or 0) > max(manual, stamp.auto or 0)),
+        )
+    for row in entries.comments.values():
+        owner, key = owners[row.notebook_id], keys[row.cell_id]
+        if comment := row.manual_comment or row.auto_comment:
+            owner.comments[key] = comment
+        if row.id in entries.stamps and entries.stamps[row.id].work_changed:
+            owner.outdated_comments.add(key)
     return dict(sorted(marks.items()))
+
+
+def keys_of(session: Session, assignment: str) -> dict[str, CellKey]:
+    """By the id that the gradebook has for each cell."""
+    query = (
+        select(api.BaseCell.id, api.Notebook.name, api.BaseCell.name)
+        .join(api.BaseCell.notebook)
+        .join(api.Notebook.assignment)
+        .where(api.Assignment.name == assignment)
+    )
+    return {cell: (notebook, name) for cell, notebook, name in session.execute(query)}
 
 
 def cells_of(session: Session, assignment: str) -> list[api.BaseCell]:

@@ -1,6 +1,7 @@
 """Putting grading's results into the gradebook. Work done by hand is never overwritten."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -11,7 +12,8 @@ from sqlalchemy.orm import Session
 from logitlab.course.folder import Course
 from logitlab.course.record import CellResult, Record
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.marks import cells_of
+from logitlab.gradebook.entries import Entries
+from logitlab.gradebook.marks import CellKey, cells_of
 from logitlab.gradebook.structure import tables_for
 
 NO_RESPONSE = "No response."
@@ -63,41 +65,60 @@ class Recorder:
             name: _ensure(session, api.SubmittedNotebook, assignment_id=submission, notebook_id=key)
             for name, key in self._notebooks.items()
         }
-        earlier = {(r.notebook, r.cell): r for r in previous.results} if previous else {}
+        entries = Entries(session, list(notebooks.values()))
         results = {(result.notebook, result.cell): result for result in record.results}
-
-        for table, cells in self._cells.items():
-            columns = table.__table__
-            query = select(columns).where(
-                columns.c.cell_id.in_(cells.values()), columns.c.notebook_id.in_(notebooks.values())
-            )
-            stored = {row.cell_id: row for row in session.execute(query)}
+        for table, rows in ((api.Grade, entries.grades), (api.Comment, entries.comments)):
+            stored = {row.cell_id: row for row in rows.values()}
             new, changed = [], []
-            for key, cell_id in cells.items():
-                result, row = results.get(key), stored.get(cell_id)
-                values: dict[str, Any]
-                if table is api.Comment:
-                    values = {"auto_comment": NO_RESPONSE if result and result.blank else None}
-                else:
-                    values = _grade_values(results[key], row, earlier.get(key))
+            for key, cell_id in self._cells[table].items():
+                row = stored.get(cell_id)
+                values = _values(table, results.get(key), getattr(row, "manual_score", None))
                 if row:
                     changed.append(values | {"row": row.id})
                 else:
                     new.append(values | {"cell_id": cell_id, "notebook_id": notebooks[key[0]]})
+            columns = table.__table__
             if new:
                 session.execute(insert(columns), new)
             if changed:
                 session.execute(update(columns).where(columns.c.id == bindparam("row")), changed)
+        if entries.grades:
+            entries.reread_scores()
+            self._compare(entries, record, previous or Record(""))
+            entries.save()
+
+    def _compare(self, entries: Entries, record: Record, previous: Record) -> None:
+        keys = {cell: key for cells in self._cells.values() for key, cell in cells.items()}
+        grades = {keys[grade.cell_id]: grade.id for grade in entries.grades.values()}
+        for stamp in list(entries.stamps.values()):
+            key = keys[entries.cell_of(stamp)]
+            before, now = result_for(previous, key), result_for(record, key)
+            if stamp.work is None:
+                stamp = replace(stamp, work=before.work, files=stamp.files or previous.files)
+            elif not stamp.work and before.marked_on:
+                stamp = replace(stamp, work=before.marked_on)
+            stamp = replace(stamp, grade_id=grades.get(graded_with(record, key, grades)))
+            entries.stamps[stamp.id] = stamp.compared(now.work, record.files)
 
 
-def _grade_values(result: CellResult, row: Any, earlier: CellResult | None) -> dict[str, Any]:
-    needs_marking = result.score is None
-    if row and row.manual_score is not None:
-        if earlier:
-            # A mark that still waits for a second look was given for work older yet.
-            result.marked_on = earlier.marked_on if row.needs_manual_grade else earlier.work
-        needs_marking = not earlier or result.marked_on != result.work
-    return {"auto_score": result.score, "needs_manual_grade": needs_marking}
+def result_for(record: Record, key: CellKey) -> CellResult:
+    found = (result for result in record.results if (result.notebook, result.cell) == key)
+    return next(found, CellResult(*key, None))
+
+
+def graded_with(record: Record, key: CellKey, graded: Container[CellKey]) -> CellKey:
+    """The cell that carries this one's mark: itself or, for code, its first test."""
+    tests = (
+        (each.notebook, each.cell) for each in record.results if (each.notebook, each.answer) == key
+    )
+    return key if key in graded else next(tests, key)
+
+
+def _values(table: Any, result: CellResult | None, manual: float | None) -> dict[str, Any]:
+    if table is api.Comment:
+        return {"auto_comment": NO_RESPONSE if result and result.blank else None}
+    score = result.score if result else None
+    return {"auto_score": score, "needs_manual_grade": score is None and manual is None}
 
 
 def _ensure(session: Session, model: Any, **identity: str) -> str:

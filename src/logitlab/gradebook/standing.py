@@ -1,5 +1,6 @@
 """Where each submission stands: its marks, and whether they are final."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from logitlab.course.assignment import Assignment
@@ -9,7 +10,7 @@ from logitlab.course.receipt import Receipt, read_receipt
 from logitlab.course.record import Record, read_record
 from logitlab.gradebook.deadlines import Lateness, settled_marks
 from logitlab.gradebook.freshness import outdated
-from logitlab.gradebook.marks import Marks
+from logitlab.gradebook.marks import OLDER_WORK, Marks
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,16 @@ class Standing:
 def flags_of(record: Record | None, marks: Marks) -> list[str]:
     """Why a person should look at this submission, apart from routine marking by hand."""
     reasons = list(record.flags) if record else []
-    if outdated := [name for (_, name), cell in marks.cells.items() if cell.outdated]:
-        reasons.append(f"Marked by hand on an older version: {', '.join(outdated)}.")
-    return reasons
+    cells: dict[str, list[str]] = defaultdict(list)
+    for (_, name), cell in marks.cells.items():
+        entered = cell.manual is not None or cell.extra
+        if cell.outdated and entered:
+            cells[f"Marked by hand {cell.second_look}"].append(name)
+        elif cell.overtaken:
+            cells["The tests now give more than the mark set by hand, which stands"].append(name)
+    for _, name in sorted(marks.outdated_comments):
+        cells[f"Commented {OLDER_WORK}"].append(name)
+    return reasons + [f"{reason}: {', '.join(names)}." for reason, names in cells.items()]
 
 
 def lacks_marks(record: Record, marks: Marks) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
 from logitlab.gradebook.connection import transact
+from logitlab.gradebook.entries import Entries, notebooks_of
 from logitlab.support.errors import CourseError
 
 
@@ -21,6 +22,7 @@ def save_structure(course: Course, assignment: str, notebooks: dict[str, Noteboo
             session.merge(api.Course(id=course_id))
             stored = api.Assignment(assignment, course_id=course_id)
             session.add(stored)
+        Entries(session, notebooks_of(assignment)).save()  # Notes each mark's present maximum.
         known = {notebook.name: notebook for notebook in stored.notebooks}
         for name in known.keys() - notebooks.keys():
             _save_cells(session, known[name], [])
@@ -34,6 +36,8 @@ def save_structure(course: Course, assignment: str, notebooks: dict[str, Noteboo
                     session.add(api.SubmittedNotebook(notebook=known[name], assignment=submission))
             known[name].kernelspec = json.dumps(content.metadata.get("kernelspec", {}))
             _save_cells(session, known[name], content.cells)
+        session.flush()
+        Entries(session, notebooks_of(assignment)).save()
 
     transact(course, save)
 

@@ -3,15 +3,24 @@
 from collections.abc import Iterable
 
 from nbgrader import api
-from sqlalchemy import insert, select, update
+from sqlalchemy import JSON, Column, String, Table, Text, bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
-from logitlab.course.people import Person
-from logitlab.gradebook.connection import transact
+from logitlab.course.people import People, Person
+from logitlab.gradebook.connection import OWN_TABLES, transact
+from logitlab.support.errors import CourseError
 
 STUDENT = api.Student
 COLUMNS = (STUDENT.id, STUDENT.last_name, STUDENT.first_name, STUDENT.email, STUDENT.lms_user_id)
+DETAILS = Table(
+    "logitlab_student",
+    OWN_TABLES,
+    Column("id", String(128), primary_key=True),
+    Column("other_ids", JSON),
+    Column("section", Text),
+)
+"""What a roster says and nbgrader has no column for: logins, school ids and the section."""
 
 
 def temporary_id(assignment: str, kind: str, number: str) -> str:
@@ -24,11 +33,35 @@ def is_temporary(student: str) -> bool:
 
 
 def read_students(course: Course) -> dict[str, Person]:
-    rows = transact(course, lambda session: session.execute(select(*COLUMNS)).all())
+    return transact(course, students_in)
+
+
+def students_in(session: Session) -> dict[str, Person]:
+    query = select(*COLUMNS, DETAILS.c.other_ids, DETAILS.c.section)
+    rows = session.execute(query.outerjoin(DETAILS, DETAILS.c.id == STUDENT.id))
     return {
-        student: Person(student, ", ".join(filter(None, (last, first))), email or "", lms_id or "")
-        for student, last, first, email, lms_id in rows
+        student: Person(
+            student,
+            ", ".join(filter(None, (last, first))),
+            email or "",
+            lms_id or "",
+            other_ids=tuple(other_ids or ()),
+            section=section or "",
+        )
+        for student, last, first, email, lms_id, other_ids, section in rows
     }
+
+
+def find_students(course: Course, typed: Iterable[str]) -> list[str]:
+    """The ids for ids, logins, school ids or email addresses. What fits nobody stays as typed."""
+    people = People(read_students(course).values())
+    ids = []
+    for text in typed:
+        found = people.answering_to(text)
+        if len(found) > 1:
+            raise CourseError(f"{text} could be {' or '.join(map(str, found))}. Give the id.")
+        ids.append(found[0].id if found else text)
+    return ids
 
 
 def save_students(course: Course, people: Iterable[Person]) -> None:
@@ -48,8 +81,22 @@ def save_students(course: Course, people: Iterable[Person]) -> None:
         for statement, rows in ((insert(STUDENT), new), (update(STUDENT), changed)):
             if rows:
                 session.execute(statement, rows)
+        _save_details(session, by_id.values())
 
     transact(course, save)
+
+
+def _save_details(session: Session, people: Iterable[Person]) -> None:
+    stored = {row.id: row._asdict() for row in session.execute(select(DETAILS))}
+    rows = []
+    for person in people:
+        old = stored.get(person.id, {"id": person.id, "other_ids": [], "section": ""})
+        other_ids = list(person.other_ids) or old["other_ids"]
+        row = old | {"other_ids": other_ids, "section": person.section or old["section"]}
+        rows += [row] * (row != old)
+    if rows:
+        session.execute(delete(DETAILS).where(DETAILS.c.id == bindparam("id")), rows)
+        session.execute(insert(DETAILS), rows)
 
 
 def _values(person: Person, old: dict[str, str | None]) -> dict[str, str]:

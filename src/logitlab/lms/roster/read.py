@@ -41,6 +41,9 @@ def read_roster(path: Path) -> Roster:
             f"{path} is not a Canvas gradebook or a Moodle grading worksheet, and has no column "
             "headed id, student, username or email."
         )
+    section = sheet.column("Section", *GROUPS)
+    for person in roster.people.all:
+        person.section = person.row[section] if person.row else ""
     if not roster.people.all:
         raise CourseError(f"{path} has a header but no students.")
     return roster
