@@ -7,44 +7,63 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
 from nbgrader.coursedir import CourseDirectory
 from traitlets import TraitError
-from traitlets.config import Config, Configurable, PyFileConfigLoader
+from traitlets.config import Configurable
 
+from logitlab.course.config import CONFIG_FILE, load_config, read_config, refuse_unsupported
 from logitlab.support.errors import CourseError
-from logitlab.support.files import is_clutter
-
-CONFIG_FILE = "nbgrader_config.py"
+from logitlab.support.files import is_clutter, write_atomically
 
 Settings = TypeVar("Settings", bound=Configurable)
 
 
 class Course:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, found_in: Path | None = None) -> None:
         self.root = root.resolve()
+        self.config = load_config([found_in, self.root] if found_in else [self.root])
         try:
-            self.config: Config = PyFileConfigLoader(CONFIG_FILE, str(self.root)).load_config()
-        except Exception as error:
-            raise CourseError(f"{self.root / CONFIG_FILE}: {error}") from error
-        self.directory = CourseDirectory(config=self.config, root=str(self.root))
+            self.directory = CourseDirectory(config=self.config, root=str(self.root))
+        except TraitError as error:
+            raise CourseError(f"{CONFIG_FILE}: {error}") from None
+        refuse_unsupported(self.config, "every command")
         self.private = self.root / "private"
         self.exports = self.root / "exports"
+        self.state = self.root / ".logitlab"
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Course":
         """The course that holds `start`, by default the working directory."""
         start = (start or Path.cwd()).resolve()
         for folder in (start, *start.parents):
-            if (folder / CONFIG_FILE).is_file():
-                return cls(folder)
+            if (folder / CONFIG_FILE).is_file() or any(folder.glob("source/*/*.ipynb")):
+                return cls(folder)._at_its_root()
+        course = cls(start)._at_its_root()
+        if course.assignments():
+            return course
         raise CourseError(
-            f"{start} is not in a course: there is no {CONFIG_FILE} in it or above it. "
+            f"{start} is not in a course: there is no {CONFIG_FILE} or source/ in it or above it. "
             "Change to your course's folder, or start one with `logitlab init DIR`."
         )
+
+    def _at_its_root(self) -> "Course":
+        """Follow c.CourseDirectory.root, but never from a copy of a course to its original."""
+        named = (self.root / self.config.CourseDirectory.get("root", "")).resolve()
+        if named == self.root or not named.is_dir():
+            return self
+        if not self.assignments():
+            return Course(named, found_in=self.root)
+        if "root" in read_config(self.root).CourseDirectory:
+            raise CourseError(
+                f"{CONFIG_FILE}: c.CourseDirectory.root is {named}, but {self.root} has "
+                "assignments of its own. Remove that setting, or work in that folder."
+            )
+        return self
 
     def settings(self, section: type[Settings]) -> Settings:
         """One of logitlab's own sections of the config. traitlets would ignore a misspelling."""
@@ -82,12 +101,24 @@ class Course:
         """What student code must not read, wherever the course is kept."""
         # A virtual environment, or logitlab's own source, may be inside the course's folder.
         needed = [Path(sys.prefix).resolve(), Path(__file__).resolve()]
-        entries = [entry.resolve() for entry in self.root.iterdir()]
+        settings = self.config.CourseDirectory
+        steps = [value for name, value in settings.items() if name.endswith("_directory")]
+        elsewhere = [self.root / step for step in steps if (self.root / step).exists()]
+        entries = dict.fromkeys(entry.resolve() for entry in [*self.root.iterdir(), *elsewhere])
         return [entry for entry in entries if not any(p.is_relative_to(entry) for p in needed)]
 
     def assignments(self) -> list[str]:
-        folders = self.source(".").glob("*/")
-        return sorted(f.name for f in folders if not is_clutter(f.name) and any(f.glob("*.ipynb")))
+        names = _matching(self.source("\0"))
+        return [name for name in names if not is_clutter(name) and self.notebooks(name)]
+
+    def notebooks(self, assignment: str) -> list[Path]:
+        """The master notebooks."""
+        paths = sorted(self.source(assignment).glob("[!.]*.ipynb"))
+        return [path for path in paths if not self.ignores(path.name)]
+
+    def ignores(self, name: str) -> bool:
+        """Whether the settings keep a file or folder of this name from students."""
+        return any(fnmatch(name, pattern) for pattern in self.directory.ignore)
 
     def require(self, assignment: str) -> None:
         if assignment not in self.assignments():
@@ -96,10 +127,16 @@ class Course:
 
     def students(self, assignment: str) -> list[str]:
         """Ids of the students who have a folder for this assignment under submitted/."""
-        before, after = str(self.submitted("\0", assignment)).split("\0")
-        pattern = re.compile(f"{re.escape(before)}(.+){re.escape(after)}")
-        folders = filter(os.path.isdir, glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
-        return sorted(match[1] for match in map(pattern.fullmatch, folders) if match)
+        excluded = self.directory.student_id_exclude.split(",")
+        return [
+            each for each in _matching(self.submitted("\0", assignment)) if each not in excluded
+        ]
+
+    def keep(self, name: str, content: bytes) -> Path:
+        """Store a working file of logitlab's own, out of git's sight."""
+        write_atomically(self.state / ".gitignore", b"*\n")
+        write_atomically(self.state / name, content)
+        return self.state / name
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
@@ -114,3 +151,11 @@ class Course:
             yield
         finally:
             lock.release()
+
+
+def _matching(template: Path) -> list[str]:
+    """The names that make a folder's path when they take the place of the template's NUL."""
+    before, after = str(template).split("\0")
+    pattern = re.compile(f"{re.escape(before)}(.+){re.escape(after)}")
+    folders = filter(os.path.isdir, glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
+    return sorted(match[1] for match in map(pattern.fullmatch, folders) if match)

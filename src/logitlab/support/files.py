@@ -49,16 +49,22 @@ def write_atomically(path: Path, content: bytes) -> None:
 def replace_tree(folder: Path, files: Mapping[str, bytes]) -> None:
     """Make `folder` hold exactly `files`. The old ones stay until the new ones are all written."""
     draft, old = (folder.with_name(f".{folder.name}.{state}") for state in ("new", "old"))
-    for leftover in (draft, old):
-        shutil.rmtree(leftover, ignore_errors=True)
+
+    def settle() -> None:
+        """Whatever stopped a replacement, `old` is the only copy until `folder` is there."""
+        shutil.rmtree(draft, ignore_errors=True)
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(old, ignore_errors=True)
+
+    settle()
     try:
         write_tree(draft, files)
         if folder.exists():
             folder.rename(old)
         draft.rename(folder)
     finally:
-        for leftover in (draft, old):
-            shutil.rmtree(leftover, ignore_errors=True)
+        settle()
 
 
 def differing(old: dict[str, bytes], new: dict[str, bytes]) -> list[str]:

@@ -1,0 +1,89 @@
+"""Reading nbgrader's settings from where it reads them, and refusing those that would be lost."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Literal
+
+from jupyter_core.paths import jupyter_config_path
+from traitlets.config import Config, JSONFileConfigLoader, PyFileConfigLoader
+
+from logitlab.support.errors import CourseError
+
+CONFIG_FILE = "nbgrader_config.py"
+LOADERS = {CONFIG_FILE: PyFileConfigLoader, "nbgrader_config.json": JSONFileConfigLoader}
+
+Stage = Literal["every command", "build", "grade", "feedback"]
+
+OUTDATED_SECTIONS = {
+    "NbGraderConfig": "CourseDirectory",
+    "BasicConfig": "CourseDirectory",
+    "BaseNbGraderApp": "CourseDirectory",
+    "BaseApp": "CourseDirectory",
+    "TransferApp": "Exchange",
+    "BaseNbConvertApp": "BaseConverter",
+    "Assign": "GenerateAssignment",
+    "AssignApp": "GenerateAssignment",
+    "Feedback": "GenerateFeedback",
+}
+MOVED_TO_DIRECTORY = (
+    *("course_id", "db_url", "ignore", "directory_structure", "source_directory"),
+    *("release_directory", "submitted_directory", "autograded_directory", "feedback_directory"),
+)
+OWN_STEPS = "logitlab has its own steps for this"
+
+# By the stage that it would change: a setting, the value that changes nothing, and what to do.
+UNSUPPORTED: dict[Stage, dict[str, tuple[object, str]]] = {
+    "every command": {
+        "CourseDirectory.student_id": ("*", "Use --student"),
+        "CourseDirectory.notebook_id": ("*", "List other notebooks in c.CourseDirectory.ignore"),
+        "NbGrader.course_directory": (None, "Write c.CourseDirectory.root"),
+    },
+    "build": {
+        "GenerateAssignment.no_database": (False, "Grading needs the gradebook"),
+        "GenerateAssignment.create_assignment": (True, "`build` adds a new assignment"),
+        "GenerateAssignmentApp.source_with_tests": (False, "The gradebook holds those tests"),
+    },
+    "grade": {
+        "Autograde.create_student": (True, "List others in c.CourseDirectory.student_id_exclude"),
+        "Autograde.sanitize_preprocessors": (None, OWN_STEPS),
+        "Autograde.autograde_preprocessors": (None, OWN_STEPS),
+    },
+    "feedback": {},
+}
+
+
+def load_config(folders: list[Path]) -> Config:
+    """The system's and the user's settings, and over them those of each of `folders`."""
+    config = Config()
+    for folder in [*map(Path, reversed(jupyter_config_path())), *folders]:
+        config.merge(read_config(folder))
+    for old, new in OUTDATED_SECTIONS.items():
+        config[new].merge(config.pop(old, Config()))
+    for section, names in {"NbGrader": MOVED_TO_DIRECTORY, "Exchange": ["course_id"]}.items():
+        for name in config[section].keys() & names:
+            config.CourseDirectory[name] = config[section].pop(name)
+    return config
+
+
+def read_config(folder: Path) -> Config:
+    config = Config()
+    for name, loader in LOADERS.items():
+        if not (folder / name).is_file():
+            continue
+        # As under nbgrader, the settings can name modules and files that lie beside them.
+        if any(folder.glob("*.py")) and str(folder) not in sys.path:
+            sys.path.append(str(folder))
+        try:
+            with contextlib.chdir(folder):
+                config.merge(loader(name, str(folder)).load_config())
+        except Exception as error:
+            raise CourseError(f"{folder / name}: {error}") from error
+    return config
+
+
+def refuse_unsupported(config: Config, stage: Stage) -> None:
+    for setting, (harmless, remedy) in UNSUPPORTED[stage].items():
+        section, name = setting.split(".")
+        if config.get(section, {}).get(name, harmless) != harmless:
+            raise CourseError(f"{CONFIG_FILE}: logitlab can't honour c.{setting}. {remedy}.")

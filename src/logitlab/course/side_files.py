@@ -1,0 +1,144 @@
+"""Which of the files beside an assignment's notebooks are meant for students.
+
+A search can't see into an archive or a PDF, so a file is released only for a reason: the notebooks
+use it, the instructor lists it, or it is plainly data or a module.
+"""
+
+import os
+import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+
+from traitlets import List, Unicode
+from traitlets.config import Configurable
+
+from logitlab.course.folder import Course
+from logitlab.course.leaks import Leaks
+from logitlab.support.files import is_clutter
+
+MODULES = {".py", ".r", ".jl", ".m", ".sql", ".sh", ".c", ".h", ".cpp", ".java", ".js", ".css"}
+DATA = set(
+    """.csv .tsv .txt .dat .data .names .json .jsonl .geojson .xml .yaml .yml .toml .xls .xlsx .ods
+    .npy .npz .mat .h5 .hdf5 .nc .fits .parquet .feather .arrow .arff .pkl .pickle .p .pt .pth .onnx
+    .db .sqlite .sqlite3 .rds .rdata .dta .sav .shp .shx .dbf .prj .fa .fasta .fastq .png .jpg .jpeg
+    .gif .svg .bmp .webp .tif .tiff .ppm .pgm .wav .mp3 .ogg .flac .mp4""".split()  # noqa: SIM905
+)
+COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
+DOCUMENTS = re.compile(r"\.(zip|tar|tgz|7z|rar|pdf|docx?|pptx?|odt|html?|ipynb|bak|orig)\b|~$")
+FOR_EVERYONE = re.compile(r"(readme|licen[cs]e)(\.md|\.rst|\.txt)?|requirements\.txt|makefile")
+FOR_STAFF = re.compile(
+    r"(?<![a-z])(solutions?|solns?|answers?|hidden|secret|private|staff|instructors?|teachers?"
+    r"|rubric|mark(ing)?[ _-]?scheme|marking|master|autotests)(?![a-z])"
+)
+
+
+class Release(Configurable):
+    course_name = Unicode(help="Shown at the top of each notebook.").tag(config=True)
+    include = List(Unicode(), help="Patterns of further files to release.").tag(config=True)
+
+
+@dataclass
+class SideFiles:
+    released: dict[str, bytes] = field(default_factory=dict)
+    for_tests: dict[str, bytes] = field(default_factory=dict)
+    """Kept from students, but named by a hidden test that runs beside their code."""
+    withheld: dict[str, str] = field(default_factory=dict)
+    """Why each of the others is left out."""
+
+
+def sort_files(
+    course: Course, assignment: str, lab: str, public: str, hidden: str, leaks: Leaks
+) -> SideFiles:
+    """`public` is the text that students get or must write, and `hidden` that of hidden tests."""
+    listed = course.settings(Release).include
+    waiting, result = _files(course, course.source(assignment)), SideFiles()
+    barred = {name: why for name, path in waiting.items() if (why := _barred(course, path))}
+    # The text names what students download and hand in, and the master may lie here in that form.
+    copies = {assignment, *(path.stem for path in course.notebooks(assignment))}
+    doubtful = {n for n in waiting if DOCUMENTS.search(n.lower()) and Path(n).stem in copies}
+    unread = [public]
+    # A released module may name further files.
+    while unread:
+        words, unread = _Words("\n".join(unread)), []
+        for name in [name for name in waiting if name not in barred]:
+            wanted = any(fnmatch(name, p) or fnmatch(f"{assignment}/{name}", p) for p in listed)
+            is_used = words.use(name) and name not in doubtful
+            if wanted or is_used or _is_ordinary(name, waiting[name], lab, leaks):
+                content = result.released[name] = waiting.pop(name).read_bytes()
+                if _suffix(name) in MODULES:
+                    unread.append(content.decode(errors="replace"))
+    words = _Words(hidden)
+    for name, path in waiting.items():
+        result.withheld[name] = barred.get(name, "")
+        if words.use(name) and name not in doubtful:
+            result.for_tests[name] = path.read_bytes()
+    return result
+
+
+def _files(course: Course, source: Path) -> dict[str, Path]:
+    """Unlike a student's, an instructor's links are followed: data is often shared that way."""
+    found = {}
+    for parent, folders, names in os.walk(source, followlinks=True):
+        here = Path(parent).resolve()
+        folders[:] = [
+            name
+            for name in folders
+            if not (is_clutter(name) or course.ignores(name))
+            and not here.is_relative_to((here / name).resolve())
+        ]
+        for path in (Path(parent, name) for name in names):
+            is_master = path.parent == source and path.suffix == ".ipynb"
+            skipped = is_master or is_clutter(path.name) or course.ignores(path.name)
+            if not skipped and path.is_file():
+                found[path.relative_to(source).as_posix()] = path
+    return dict(sorted(found.items()))
+
+
+def _barred(course: Course, path: Path) -> str:
+    if path.suffix == ".ipynb":
+        return "a notebook in a subfolder"
+    if not any(fnmatch(path.name, pattern) for pattern in course.directory.include or "*"):
+        return "not in c.CourseDirectory.include"
+    if 0 < course.directory.max_file_size * 1000 < path.stat().st_size:
+        return "over c.CourseDirectory.max_file_size"
+    return ""
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(COMPRESSED.sub("", name.lower())).suffix
+
+
+def _is_ordinary(name: str, path: Path, lab: str, leaks: Leaks) -> bool:
+    if FOR_STAFF.search(name.lower().removeprefix(f"{lab.lower()}/")):
+        return False
+    if lab and not name.startswith((f"{lab}/", "data/")):
+        return False
+    if _suffix(name) not in DATA | MODULES and not FOR_EVERYONE.fullmatch(path.name.lower()):
+        return False
+    # An assignment of ours needs these files, so there a leak stops the build instead.
+    return bool(lab) or not leaks.in_file(path)
+
+
+class _Words:
+    """What some code and prose name."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        imports = re.findall(r"^[ \t]*(?:from|import) .*", text, re.MULTILINE)
+        self._modules = set(re.findall(r"\w+", "\n".join(imports)))
+        self._words = {word.rstrip(".") for word in re.findall(r"[\w.-]+", text)}
+        self._folders = set(re.findall(r"""["'/]([\w-]+)(?=["'/])""", text))
+
+    def use(self, name: str) -> bool:
+        path = PurePosixPath(name)
+        if path.suffix == ".py" and {*path.with_suffix("").parts} - {"__init__"} <= self._modules:
+            return True
+        if path.suffix and (path.name in self._words or " " in name and self._spells(path.name)):
+            return True
+        is_doubtful = DOCUMENTS.search(name.lower()) or FOR_STAFF.search(name.lower())
+        is_quoted = not self._folders.isdisjoint(path.parts)
+        return is_quoted and not is_doubtful and _suffix(name) not in MODULES | {".md"}
+
+    def _spells(self, name: str) -> bool:
+        return name in self._text or name.replace(" ", "%20") in self._text

@@ -1,0 +1,156 @@
+"""Writing the points in a notebook's text from its cells, so that they exist once.
+
+`{{points}}` is a section's points in a heading or a row of the table of points, and the next
+graded cell's anywhere else. `{{total}}` and `{{assignment_total}}` are what they say.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from nbformat import NotebookNode
+
+PLACEHOLDER = r"\{\{ *points *\}\}"
+NUMBER = r"\d+(?:\.\d+)?"
+TYPED = rf"{NUMBER}(?: \+ {NUMBER})*"
+HEADING = re.compile(r"(#{1,6}) +(?:(\d+)\. +)?(.*?)(?: *\([^()]* points?\))? *$")
+TABLE_HEADER = re.compile(r"\|.*\| *Points *\| *$")
+ROW_START = re.compile(r"\| *((?:\d+(?: to |, | and |[–-])?)*)\.? *([^|]*?) *\|")
+
+
+@dataclass(eq=False)
+class Section:
+    level: int
+    number: int
+    """-1 where the heading has none."""
+    title: str
+    points: list[float] = field(default_factory=list)
+
+
+def points_of(cell: NotebookNode) -> list[float]:
+    """One figure for a graded cell, and none for any other."""
+    settings = cell.metadata.get("nbgrader", {})
+    graded = settings.get("grade") or settings.get("task")
+    return [float(settings.get("points") or 0)] if graded else []
+
+
+def total_points(notebook: NotebookNode) -> float:
+    return sum(sum(points_of(cell)) for cell in notebook.cells)
+
+
+def write_points(notebook: NotebookNode, assignment_total: float, *, correct: bool) -> None:
+    """Fill in the placeholders. With `correct`, figures that were typed are put right too."""
+    figure = f"{PLACEHOLDER}|{TYPED}" if correct else PLACEHOLDER
+    sections, total = _sections(notebook), total_points(notebook)
+    for index, cell in enumerate(notebook.cells):
+        if cell.cell_type != "markdown":
+            continue
+        lines = cell.source.split("\n")
+        following = next(filter(None, map(points_of, notebook.cells[index:])), [])
+        # Several bold labels with points are the parts of one question.
+        label = re.compile(rf"\*\*[^*]*\({TYPED} points?\)")
+        lone_label = sum(bool(label.match(line)) for line in lines) == 1
+        for number, line in _prose(cell):
+            if section := sections.get((index, number)):
+                lines[number] = _in_brackets(line, figure, section.points)
+            elif lone_label and label.match(line):
+                lines[number] = _in_brackets(line, figure, following)
+        text = "\n".join(_with_table(lines, figure, list(sections.values()), total))
+        if correct:
+            shares = rf"(?<=carries ){NUMBER}( of its\s){NUMBER}(?= points)"
+            text = re.sub(shares, r"{{total}}\1{{assignment_total}}", text)
+        values = {"points": sum(following), "total": total, "assignment_total": assignment_total}
+        for name, value in values.items():
+            text = re.sub(rf"\{{\{{ *{name} *\}}\}}", f"{value:g}", text)
+        cell.source = text
+
+
+def _prose(cell: NotebookNode) -> Iterator[tuple[int, str]]:
+    """Numbered lines of a given Markdown cell, outside its code blocks."""
+    is_given = not cell.metadata.get("nbgrader", {}).get("solution")
+    fenced = False
+    for number, line in enumerate(cell.source.split("\n")):
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if cell.cell_type == "markdown" and is_given and not fenced:
+            yield number, line
+
+
+def _sections(notebook: NotebookNode) -> dict[tuple[int, int], Section]:
+    """By the cell and the line of their headings."""
+    sections = {}
+    current: list[Section] = []
+    for index, cell in enumerate(notebook.cells):
+        for number, line in _prose(cell):
+            if heading := HEADING.match(line):
+                section = Section(len(heading[1]), int(heading[2] or -1), heading[3])
+                current = [*(each for each in current if each.level < section.level), section]
+                sections[index, number] = section
+        for section in current:
+            section.points += points_of(cell)
+    return sections
+
+
+def _figure(written: str, points: list[float]) -> str:
+    return " + ".join(f"{part:g}" for part in (points if "+" in written else [sum(points)]))
+
+
+def _in_brackets(line: str, figure: str, points: list[float]) -> str:
+    def rewrite(match: re.Match[str]) -> str:
+        text = _figure(match[2], points)
+        return f"{match[1]}({text} point{'s' * (text != '1')})" if points else ""
+
+    line = re.sub(rf"( *)\(({figure}) points?\)", rewrite, line, count=1)
+    return re.sub(PLACEHOLDER, f"{sum(points):g}", line)
+
+
+def _with_table(lines: list[str], figure: str, sections: list[Section], total: float) -> list[str]:
+    """The lines, with one row for each section that has points, and none for those without."""
+    header = next((number for number, line in enumerate(lines) if TABLE_HEADER.match(line)), None)
+    if header is None:
+        return lines
+    end = next((n for n in range(header, len(lines)) if not lines[n].startswith("|")), len(lines))
+    last_column = re.compile(rf"(\| *\**)({figure})(\** *\| *)$")
+    rows = dict(enumerate(lines[header + 2 : end]))
+    figures = {key: match for key, row in rows.items() if (match := last_column.search(row))}
+    claims = _claims({key: rows[key] for key in figures}, sections)
+    if not any(claims.values()):
+        return lines
+    body, totals = [], []
+    for key, row in rows.items():
+        if key not in figures:
+            body.append(row)
+            continue
+        match, points = figures[key], [p for each in claims.get(key, []) for p in each.points]
+        start = row[: match.start(2)]
+        if key not in claims and re.search(r"\bTotal\b", row):
+            totals.append(f"{start}{total:g}{match[3]}")
+        elif points:
+            body.append(f"{start}{_figure(match[2], points)}{match[3]}")
+    claimed = [section for claim in claims.values() for section in claim]
+    blanks = " |" * (lines[header].count("|") - 3)
+    for section in sections:
+        if section.level == claimed[0].level and section.points and section not in claimed:
+            name = f"{section.number}. {section.title}" if section.number >= 0 else section.title
+            body.append(f"| {name} |{blanks} {sum(section.points):g} |")
+    return [*lines[: header + 2], *body, *totals, *lines[end:]]
+
+
+def _claims(rows: dict[int, str], sections: list[Section]) -> dict[int, list[Section]]:
+    """The sections that each row stands for. Titles come first, as they outlast renumbering."""
+    starts = {key: match for key, row in rows.items() if (match := ROW_START.match(row))}
+    claims, free = {}, list(sections)
+    for key, start in starts.items():
+        titled = next((each for each in free if each.title == start[2]), None)
+        if titled and len(_numbers(start[1])) < 2:
+            claims[key] = [titled]
+            free.remove(titled)
+    for key, start in starts.items():
+        if key not in claims and start[1]:
+            claims[key] = [each for each in free if each.number in _numbers(start[1])]
+            free = [each for each in free if each not in claims[key]]
+    return claims
+
+
+def _numbers(text: str) -> set[int]:
+    spans = re.findall(r"(\d+)(?:(?: to |[–-])(\d+))?", text)
+    return {number for first, last in spans for number in range(int(first), int(last or first) + 1)}
