@@ -158,11 +158,13 @@ def test_an_unreadable_file_gets_a_cause_and_no_mark(tiny_course):
     assert scores(outcome, "sound") == FULL
 
 
-def test_a_helper_below_the_test_that_needs_it_is_flagged(tiny_course):
+def test_a_helper_below_the_test_that_needs_it_counts_and_is_flagged(tiny_course):
     document = notebook(tiny_course, squash="def squash(z):\n    return 1 / helper(z)")
     add_cell(document, "def helper(z):\n    return 1 + np.exp(-z)", after="test_squash")
     submit(tiny_course, "sample-01", document)
-    assert "only after the test that needs them: helper" in grade(tiny_course).flags["sample-01"][0]
+    outcome = grade(tiny_course)
+    assert scores(outcome, "sample-01") == FULL
+    assert "marked with helper moved up: test_squash" in outcome.flags["sample-01"][0]
 
 
 @pytest.fixture(scope="module")

@@ -105,7 +105,7 @@ def test_a_right_function_outlives_an_endless_trial_in_its_cell(tiny_course):
 
 
 def test_a_notebook_that_runs_on_and_on_is_left_for_a_person(tiny_course, monkeypatch):
-    monkeypatch.setattr("logitlab.grading.runner.NOTEBOOK_ALLOWANCE", 0.05)
+    monkeypatch.setattr("logitlab.grading.execution.NOTEBOOK_ALLOWANCE", 0.05)
     document = notebook(tiny_course)
     for _ in range(30):
         add_cell(document, "import time; time.sleep(0.5)", after="setup")

@@ -59,6 +59,26 @@ def test_only_what_changed_is_regraded(tiny_course):
         assert len(grade(tiny_course).graded) == 2
 
 
+def test_only_what_can_change_a_mark_makes_work_due(tiny_course, monkeypatch):
+    submit(tiny_course, "sample-01")
+    grade(tiny_course)
+    edit_master(tiny_course, "question", "Why squash?", "Why do we squash?")
+    edit_master(tiny_course, "why", "a probability", "a chance")
+    edit_master(tiny_course, "test_squash", "def hidden(student):", "def hidden(student):  # Hm.")
+    with (tiny_course.source("tiny") / "tiny_lab" / "examples.py").open("a") as examples:
+        examples.write("# A remark.\n")
+    build(tiny_course, "tiny")
+    assert due(tiny_course) == []
+    monkeypatch.setattr("logitlab.course.fingerprint.MARKING_VERSION", 0)
+    assert due(tiny_course) == ["sample-01"]
+
+
+def test_a_courses_outdated_checks_never_let_a_library_through(tiny_course):
+    (tiny_course.source("tiny") / "tiny_lab" / "checks" / "stand_ins.py").unlink()
+    submit(tiny_course, "sample-01", squash="from scipy.special import expit as squash")
+    assert scores(grade(tiny_course), "sample-01") == FULL | {"test_squash": 0}
+
+
 def test_a_broken_resubmission_does_not_keep_the_old_marks(tiny_course):
     submit(tiny_course, "sample-01")
     grade(tiny_course)

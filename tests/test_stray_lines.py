@@ -1,7 +1,7 @@
 """Scratch work that only fails from top to bottom doesn't cost right answers their marks."""
 
 import pytest
-from helpers import FULL, RIGHT_SQUASH, WRONG_SIGN, add_cell, grade, notebook, scores, submit
+from helpers import FULL, RIGHT_SQUASH, WRONG_SIGN, add_cell, cell, grade, notebook, scores, submit
 
 OVERWRITING = {
     "value": "squash = 0.5",
@@ -52,7 +52,13 @@ def test_changed_data_is_left_as_it_is_and_flagged(tiny_course):
 
 def test_an_answer_that_needs_what_grading_lacks_is_flagged(tiny_course):
     submit(tiny_course, "sample-01", squash="def squash(z):\n    import not_installed")
-    assert "raised ModuleNotFoundError" in grade(tiny_course).flags["sample-01"][0]
+    submit(tiny_course, "sample-02", squash="def squash(z):\n    return open('mine.txt').read()")
+    document = notebook(tiny_course, squash="def squash(z):\n    return fast(z)")
+    submit(tiny_course, "sample-03", add_cell(document, "from speedy.x import fast", after="setup"))
+    flags = grade(tiny_course).flags
+    assert "imports not_installed, which grading doesn't have" in flags["sample-01"][0]
+    assert "raised FileNotFoundError" in flags["sample-02"][0]
+    assert "imports speedy, which grading doesn't have" in flags["sample-03"][0]
 
 
 def test_an_ordinary_mistake_beside_scratch_work_needs_no_attention(tiny_course):
@@ -68,3 +74,64 @@ def test_what_experiments_do_to_a_students_globals_changes_no_mark(tiny_course):
     submit(tiny_course, "sample-01", add_cell(document, "average(GRID)", after="test_average"))
     assert scores(grade(tiny_course), "sample-01") == FULL
     assert scores(grade(tiny_course, run_all=True), "sample-01") == FULL
+
+
+@pytest.mark.parametrize("place", ["setup", "test_squash", "why"])
+def test_the_last_version_of_an_answer_is_tried_too(tiny_course, place):
+    stubs = {
+        "pass": "def squash(z):\n    pass",
+        "comment": "def squash(z):\n    # See my own cell.\n    raise NotImplementedError()",
+        "attempt": WRONG_SIGN,
+    }
+    for student, stub in stubs.items():
+        document = add_cell(notebook(tiny_course, squash=stub), RIGHT_SQUASH, after=place)
+        submit(tiny_course, student, document)
+    outcome = grade(tiny_course)
+    for student in stubs:
+        assert scores(outcome, student) == FULL, student
+        assert "with the last squash found in another cell" in outcome.flags[student][0]
+
+
+def test_a_later_value_is_marked_with_what_stood_above_it(tiny_course):
+    document = notebook(tiny_course, midpoint="midpoint = 7")
+    add_cell(document, "midpoint = average(points)", after="why")
+    submit(tiny_course, "sample-01", add_cell(document, "points = GRID.copy()", after="question"))
+    assert scores(grade(tiny_course), "sample-01") == FULL
+
+
+def test_a_worse_later_version_changes_nothing(tiny_course):
+    in_place = "def squash(z):\n    z[:] = 1 / (1 + np.exp(-z))\n    return z"
+    document = notebook(tiny_course, squash=in_place)
+    submit(tiny_course, "sample-01", document)
+    submit(tiny_course, "sample-02", add_cell(document, "def squash(z):\n    pass", after="why"))
+    outcome = grade(tiny_course)
+    assert (scores(outcome, "sample-02"), outcome.flags) == (scores(outcome, "sample-01"), {})
+
+
+def test_the_ways_that_students_import_and_time_code_cost_nothing(tiny_course):
+    with_exp = "def squash(z):\n    return np.array([1 / (1 + exp(-each)) for each in z])"
+    with_bar = "def squash(z):\n    return np.array([1 / (1 + np.exp(-each)) for each in tqdm(z)])"
+    pooled = "def squash(z):\n    return pool.submit(lambda: 1 / (1 + np.exp(-z))).result()"
+    pool = "from concurrent.futures import ThreadPoolExecutor\npool = ThreadPoolExecutor(1)"
+    ways = {
+        "star": ("from math import *", with_exp),
+        "colab": ("from google.colab import drive\nfrom math import *", with_exp),
+        "run": ("%run helpers.py", with_exp),
+        "beside": ("from helpers import exp", with_exp),
+        "tqdm": ("from tqdm import tqdm", with_bar),
+        "tqdm-auto": ("from tqdm.auto import tqdm", with_bar),
+        "tqdm-notebook": ("from tqdm.notebook import tqdm", with_bar),
+        "pool": (pool, pooled),
+    }
+    for way, (imports, squash) in ways.items():
+        in_setup = notebook(tiny_course, squash=squash)
+        cell(in_setup, "setup")["source"] += f"\n{imports}"
+        added = add_cell(notebook(tiny_course, squash=squash), imports, after="setup")
+        for student, document in ((f"{way}-setup", in_setup), (f"{way}-added", added)):
+            submit(tiny_course, student, document)
+            submit(tiny_course, student, b"from math import exp", name="helpers.py")
+    for magic in ("%%time", "%%capture shown", "%%timeit -n 1"):
+        midpoint = f"{magic}\nmidpoint = average(GRID) + 0 * long_result"
+        submit(tiny_course, magic.strip("%"), squash=f"{magic}\n{RIGHT_SQUASH}", midpoint=midpoint)
+    outcome = grade(tiny_course)
+    assert [student for student in outcome.marks if scores(outcome, student) != FULL] == []

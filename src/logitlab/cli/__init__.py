@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -12,7 +13,7 @@ from logitlab.cli import authoring, grading, lms, marking
 from logitlab.support.errors import CourseError
 
 app = typer.Typer(
-    help="Build, grade and return a course on logistic regression. Run it in a course's folder.",
+    help="Build, grade and return an nbgrader course. Run it in a course's folder.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -20,6 +21,23 @@ app = typer.Typer(
 )
 for commands in (authoring.app, grading.app, marking.app, lms.app):
     app.add_typer(commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"logitlab {version('logitlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

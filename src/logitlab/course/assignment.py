@@ -4,15 +4,16 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-import logitlab
+from logitlab.course.fingerprint import fingerprint
 from logitlab.course.folder import Course
+from logitlab.course.handout import Handout
 from logitlab.course.limits import Limits
 from logitlab.course.secrets import Secrets
-from logitlab.notebook.cells import Cell
-from logitlab.notebook.master import SOLUTION, read_masters
-from logitlab.notebook.names import names_in
-from logitlab.notebook.strip import Stripped, strip
-from logitlab.support.files import digest, digest_tree, read_tree
+from logitlab.notebook.cells import Cell, as_text
+from logitlab.notebook.master import Master, find_lab, read_masters
+from logitlab.notebook.names import ANY_NAME, names_in
+from logitlab.notebook.strip import Stripped
+from logitlab.support.files import read_tree
 
 
 class Assignment:
@@ -20,52 +21,69 @@ class Assignment:
         course.require(name)
         self.course, self.name = course, name
         self.source = course.source(name)
-        self.masters = {master.name: master for master in read_masters(self.source)}
-        self.support = current_support(self.source)
-        self.secrets = Secrets.read(self.source, course.private)
-        self.limits = course.settings(Limits)
+        masters = read_masters(self.source, course.config, course.notebooks(name))
+        self.masters = {master.name: master for master in masters}
+        self.lab = find_lab(self.source)
+        self.secrets = (
+            Secrets(self.source, course.private, "")
+            if self.is_plain
+            else Secrets.read(self.source, course.private)
+        )
+        self.handout = Handout(course, name, masters, self.secrets)
+        self.limits = Limits.of(course)
+        self.students_may_edit = set(
+            course.config.get("Autograde", {}).get("exclude_overwriting", {}).get(name, [])
+        )
+        """The released files of which a student's own version counts."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is an ordinary nbgrader assignment, with no visible checks of our kind."""
+        return not self.lab
 
     @cached_property
+    def support(self) -> dict[str, bytes]:
+        """The files beside the notebooks."""
+        return self.handout.support
+
+    @property
     def stripped(self) -> dict[str, Stripped]:
-        return {name: strip(master, self.course.config) for name, master in self.masters.items()}
+        return self.handout.notebooks
 
     @cached_property
     def released(self) -> dict[str, list[Cell]]:
         return {name: stripped.cells for name, stripped in self.stripped.items()}
 
     @cached_property
+    def whole_tests(self) -> dict[str, dict[str, str]]:
+        """By notebook and grade id, each test's source with its hidden part."""
+        return {
+            name: {
+                cell.grade_id: as_text(recorded.source)
+                for cell, recorded in zip(self.released[name], each.recorded.cells, strict=True)
+                if cell.is_test
+            }
+            for name, each in self.stripped.items()
+        }
+
+    @cached_property
     def digest(self) -> str:
         """Changes whenever the same submission could get other marks."""
-        package = Path(logitlab.__file__).parent
-        grader = [read_tree(package / stage) for stage in ("grading", "marking", "sandbox")]
-        held_out = read_tree(self.course.private / self.name)
-        return digest(
-            [
-                *map(digest_tree, [self.support, held_out, *grader]),
-                *(
-                    f"{c.nbgrader}{c.tags}{c.source}"
-                    for n in self.masters.values()
-                    for c in n.cells
-                ),
-                self.secrets.seed,
-                repr(self.limits.trait_values(config=True)),
-            ]
-        )
+        return fingerprint(self)
 
     def leading(self, notebook: str) -> list[Cell]:
         """The cells before the first one that a student can change. They run once for a class."""
-        cells = self.released[notebook]
-        first = (i for i, c in enumerate(cells) if c.is_code and c.is_editable)
+        # A plain assignment's cells may write files, or read the student's.
+        cells = [] if self.is_plain else self.released[notebook]
+        first = (i for i, c in enumerate(cells) if c.is_code and c.is_editable or c.is_test)
         return cells[: next(first, len(cells))]
 
     @cached_property
     def defines(self) -> dict[str, dict[str, set[str]]]:
         """By notebook and grade id, the names by which a code answer can be recognised."""
         return {
-            name: {
-                answer: _names_to_find(answer, source) for answer, source in each.answers.items()
-            }
-            for name, each in self.masters.items()
+            name: {answer: _names_to_find(master, answer) for answer in master.answers}
+            for name, master in self.masters.items()
         }
 
 
@@ -74,10 +92,15 @@ def current_support(source: Path) -> dict[str, bytes]:
     return {name: content for name, content in read_tree(source).items() if name[-6:] != ".ipynb"}
 
 
-def _names_to_find(answer: str, reference: str) -> set[str]:
-    binds = names_in(reference).binds
+def _names_to_find(master: Master, answer: str) -> set[str]:
+    reference = master.answers[answer] if master.is_python else ""
+    binds = names_in(reference).binds - {ANY_NAME}
     if answer in binds:
         return {answer}
     # The reference's working variables aren't asked for, but names that the stub shows are.
-    stub = SOLUTION.sub("", reference)
-    return {name for name in binds if re.search(rf"\b{name}\b", stub)} or set(binds)
+    stub = master.solution.sub("", reference)
+    if shown := {name for name in binds if re.search(rf"\b{name}\b", stub)}:
+        return shown
+    own = {test.name for test in master.tests if test.answer == answer}
+    tested = {name for c in master.cells if c.grade_id in own for name in names_in(c.source).reads}
+    return set(binds & tested or binds)

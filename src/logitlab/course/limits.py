@@ -1,9 +1,15 @@
 """What a student's code may use."""
 
+from typing import TYPE_CHECKING
+
 from traitlets import Float, Integer
 from traitlets.config import Configurable
 
+if TYPE_CHECKING:
+    from logitlab.course.folder import Course
+
 MB = 2**20
+UNLIMITED_SECONDS = 3600
 
 
 class Limits(Configurable):
@@ -11,3 +17,14 @@ class Limits(Configurable):
     memory_mb = Integer(2048, min=64, help="Memory, on top of the libraries.").tag(config=True)
     file_mb = Integer(100, min=1, help="All that is written to disk.").tag(config=True)
     processes = Integer(64, min=1, help="Processes of its own at one time.").tag(config=True)
+
+    @classmethod
+    def of(cls, course: "Course") -> "Limits":
+        """nbgrader's own time limit applies where ours isn't set."""
+        limits = course.settings(cls)
+        for section in ("ExecutePreprocessor", "Execute"):
+            written = course.config.get(section, {})
+            if "timeout" in written and "seconds" not in course.config.get("Limits", {}):
+                timeout = written["timeout"] or -1
+                limits.seconds = timeout if timeout > 0 else UNLIMITED_SECONDS
+        return limits

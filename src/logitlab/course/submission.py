@@ -23,28 +23,33 @@ class Submission:
     def inputs(self, assignment: Assignment) -> str:
         return digest([assignment.digest, digest_tree(self.files), self.problem])
 
-    def modules_beside(self, notebook: str) -> dict[str, bytes]:
-        """The notebook's deps/ folder, and any Python file next to it."""
+    def beside(self, notebook: str) -> dict[str, bytes]:
+        """The student's other files, by their paths from the notebook's folder."""
         folder = PurePosixPath(notebook).parent
-        modules: dict[str, bytes] = {}
+        files: dict[str, bytes] = {}
         for name, content in self.files.items():
             path = PurePosixPath(name)
             if path.parent == folder and path.suffix == ".py":
-                modules.setdefault(path.name, content)
-            for deps in (PurePosixPath("deps"), folder / "deps"):
-                if deps in path.parents:
-                    modules[str(path.relative_to(deps))] = content
-        return modules
+                # An LMS flattens an upload, so this may have been in deps/.
+                files.setdefault(f"deps/{path.name}", content)
+            if folder in path.parents and path.suffix != ".ipynb":
+                files[str(path.relative_to(folder))] = content
+            elif name.startswith("deps/"):
+                files[name] = content
+        return files
 
 
 def read_submission(assignment: Assignment, student: str) -> Submission:
     """Everything but copies of the course's own files, which grading never takes from a student."""
-    course_files = tuple(f"/{name}" for name in assignment.support)
+    course_files = tuple(
+        f"/{name}" for name in assignment.support.keys() - assignment.students_may_edit
+    )
     paths = {
         name: path
         for name, path in list_files(assignment.course.submitted(student, assignment.name)).items()
         if name.startswith("deps/")
         or not (name in EXCHANGE_FILES or f"/{name}".endswith(course_files))
+        and not any(map(assignment.course.ignores, name.split("/")))
     }
     try:
         if len(paths) > MAX_FILES:

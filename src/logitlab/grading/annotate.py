@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from logitlab.course.record import CellResult
 from logitlab.grading.job import Run
+from logitlab.grading.rebuild import Rebuilt
 from logitlab.notebook.cells import EXPERIMENT, Cell, Output
 from logitlab.notebook.outputs import cleaned, notice, picture_in
 
@@ -12,15 +13,16 @@ SAVED = "Not run during grading. This is the output that was saved in the submit
 NOT_SAVED = "Not run during grading, and the submitted notebook has no saved output for it."
 
 
-def annotated(cells: list[Cell], run: Run, results: dict[str, CellResult]) -> list[Cell]:
-    return [_annotate(cell, run, results) for cell in cells]
+def annotated(rebuilt: Rebuilt, run: Run, results: dict[str, CellResult]) -> list[Cell]:
+    return [
+        _annotate(cell, run, results) if cell.is_code else _inert(cell, cell.id in rebuilt.written)
+        for cell in rebuilt.cells
+    ]
 
 
 def _annotate(cell: Cell, run: Run, results: dict[str, CellResult]) -> Cell:
-    if not cell.is_code:
-        return _inert(cell) if cell.is_editable else cell
     outputs = run.outputs.get(cell.id, [])
-    if cell.id in run.stopped:
+    if cell.id in run.stopped and not cell.is_test:
         outputs = [notice(f"This cell {run.stopped[cell.id]}, so only its definitions were run.")]
     elif cell.id not in run.outputs and EXPERIMENT in cell.tags:
         saved = cleaned(cell.outputs)
@@ -32,17 +34,19 @@ def _annotate(cell: Cell, run: Run, results: dict[str, CellResult]) -> Cell:
 
 def _test_outputs(visible: list[Output], result: CellResult) -> list[Output]:
     """Laid out so that nbgrader reads the same score from the cell as the gradebook holds."""
-    lines = result.checklist()
+    lines = result.checklist() or [result.hint or "✓ Passed."]
     score = {"text/plain": repr(float(result.score or 0))}
     return [
-        *(output for output in visible if output.get("name") == "stdout"),
+        *(output for output in visible if output.get("name") == "stdout" or "data" in output),
         {"output_type": "display_data", "data": {"text/plain": "\n".join(lines)}, "metadata": {}},
         {"output_type": "execute_result", "data": score, "metadata": {}, "execution_count": None},
     ]
 
 
-def _inert(cell: Cell) -> Cell:
+def _inert(cell: Cell, is_students: bool) -> Cell:
     """The formgrader renders HTML in Markdown. An invisible joiner after < makes a tag text."""
+    if not is_students:
+        return cell
     pictures = {name: picture_in(bundle) for name, bundle in cell.attachments.items()}
     return replace(
         cell,

@@ -5,17 +5,23 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from logitlab.course.assignment import Assignment
+from logitlab.course.config import refuse_unsupported
 from logitlab.course.folder import Course
 from logitlab.course.record import RECORD_FILE, read_record
+from logitlab.gradebook.adoption import adopt_hand_marks
 from logitlab.gradebook.deadlines import Deadlines, read_timestamp, settled_marks
 from logitlab.gradebook.freshness import outdated
 from logitlab.gradebook.marks import Marks, read_marks
 from logitlab.gradebook.recording import Recorder
 from logitlab.gradebook.standing import flags_of, lacks_marks
 from logitlab.gradebook.structure import save_structure
+from logitlab.gradebook.students import find_students
 from logitlab.grading.choose_runner import open_runner
 from logitlab.grading.grader import Grader
+from logitlab.grading.nbgrader_settings import AutogradeSettings
 from logitlab.grading.reference import check_reference
+from logitlab.marking.generated import refresh_support
+from logitlab.notebook.master import find_lab
 from logitlab.pages.feedback.writer import copy_exchange_files, write_feedback
 from logitlab.sandbox.isolation import Isolation
 from logitlab.support.console import with_progress
@@ -47,6 +53,11 @@ def grade_class(
 ) -> ClassResult:
     options = options or Options()
     with course.exclusively():
+        course.require(name)
+        refuse_unsupported(course.config, "grade")
+        if find_lab(course.source(name)):
+            # The visible checks that run beside a student's code must be this grader's own.
+            refresh_support(course, name)
         assignment = Assignment(course, name)
         students = _students(course, name, chosen)
         Deadlines.of(course)  # A slip in these settings is better heard of before the long wait.
@@ -77,8 +88,8 @@ def grade_class(
 
 
 def _students(course: Course, name: str, chosen: list[str] | None) -> list[str]:
-    excluded = course.directory.student_id_exclude.split(",")
-    students = [student for student in course.students(name) if student not in excluded]
+    chosen = chosen and find_students(course, chosen)
+    students = course.students(name)
     if unknown := sorted(set(chosen or []) - set(students)):
         raise CourseError(f"There is no submission at {course.submitted(unknown[0], name)}.")
     if not students:
@@ -93,13 +104,18 @@ def _grade(assignment: Assignment, students: list[str], options: Options) -> Non
     course, name = assignment.course, assignment.name
     with open_runner(assignment, options.isolation) as runner:
         reference = check_reference(assignment, runner)
+        adopt_hand_marks(assignment, students)
         save_structure(course, name, {n: s.recorded for n, s in assignment.stripped.items()})
+        settings = AutogradeSettings(course, name)
+        for student in students:
+            settings.before(student)
         recorder = Recorder(course, name)
         grader = Grader(assignment, runner, reference, options.run_all)
         with contextlib.closing(in_parallel(grader.grade, students)) as records:
             for student, record in with_progress(records, len(students), f"Grading {name}"):
                 recorder.record(student, record, read_record(course, student, name))
                 write_atomically(course.autograded(student, name) / RECORD_FILE, record.dump())
+                settings.after(student)
 
 
 def _save_timestamps(course: Course, name: str, students: list[str]) -> dict[str, str]:

@@ -1,18 +1,44 @@
 """Sentences for the instructor, where something other than a mistake may have cost marks."""
 
 import re
+import sys
+from collections.abc import Collection
+from importlib.util import find_spec
 
-from logitlab.grading.job import Run
+from logitlab.grading.job import Job, Run
 from logitlab.notebook.cells import Cell
-from logitlab.notebook.names import names_in, only_defines, statements_in
+from logitlab.notebook.names import imports_in, names_in, only_defines, statements_in
 
 # Code that raises these here may well work on the student's own machine.
-UNAVAILABLE = re.compile(r"\b(?:ModuleNotFound|FileNotFound|Permission)Error\b")
+UNAVAILABLE = re.compile(r"\b(?:FileNotFound|Permission)Error\b")
+NO_MODULE = re.compile(r"No module named '([\w.]{1,60})'")
 
 
-def flags_for_losses(cells: list[Cell], run: Run) -> list[str]:
+def flags_for_losses(job: Job, run: Run, support: Collection[str], is_python: bool) -> list[str]:
     lost = {name: verdict.answer for name, verdict in run.verdicts.items() if not verdict.passed}
-    return [*_changed_data(cells, lost), *_unavailable(cells, lost, run), *_limits_hit(run)]
+    code = job.cells if lost and is_python else []
+    return [
+        *_changed_data(code, lost),
+        *_missing_packages(code, [*job.deps, *support], run),
+        *_unavailable(code, lost, run),
+        *_limits_hit(run),
+    ]
+
+
+def flags_for_repairs(improved: dict[str, str]) -> list[str]:
+    return [f"These tests were marked {how}: {tests}." for how, tests in _grouped(improved).items()]
+
+
+def _missing_packages(cells: list[Cell], files: Collection[str], run: Run) -> list[str]:
+    own = [cell for cell in cells if cell.is_code and cell.is_editable]
+    errors = (str(o.get("traceback", "")) for cell in own for o in run.outputs.get(cell.id, []))
+    missing = {module for error in errors for module in NO_MODULE.findall(error)}
+    # An import inside a function, or below a failing line, shows in no output of its cell.
+    local = {part.removesuffix(".py") for name in files for part in name.split("/")}
+    imported = {module.partition(".")[0] for cell in own for module in imports_in(cell.source)}
+    missing |= {name for name in imported - local - sys.modules.keys() if not find_spec(name)}
+    names = ", ".join(sorted(missing))
+    return [f"It imports {names}, which grading doesn't have."] if missing else []
 
 
 def _changed_data(cells: list[Cell], lost: dict[str, str]) -> list[str]:
@@ -39,15 +65,19 @@ def _unavailable(cells: list[Cell], lost: dict[str, str], run: Run) -> list[str]
         shown = (each.get("ename") or each.get("text", "") for each in run.outputs.get(cell.id, []))
         if error := UNAVAILABLE.search(" ".join(shown)):
             sentences.append(
-                f"{cell.grade_id} raised {error[0]}, so it may need a package, a file or a "
+                f"{cell.grade_id} raised {error[0]}, so it may need a file or a "
                 "right that grading doesn't offer."
             )
     return sentences
 
 
 def _limits_hit(run: Run) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
     tests = {name: verdict.stopped for name, verdict in run.verdicts.items() if verdict.stopped}
-    for name, reason in (run.stopped | tests).items():
-        by_reason.setdefault(reason, []).append(name)
-    return [f"Code {reason} in: {', '.join(names)}." for reason, names in by_reason.items()]
+    return [f"Code {why} in: {names}." for why, names in _grouped(run.stopped | tests).items()]
+
+
+def _grouped(reasons: dict[str, str]) -> dict[str, str]:
+    return {
+        reason: ", ".join(name for name in reasons if reasons[name] == reason)
+        for reason in reasons.values()
+    }

@@ -1,28 +1,31 @@
 """Grading one submission, from its files to its record and its autograded/ folder."""
 
 import contextlib
-import re
+import os
 import traceback
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from logitlab.checks.history import plain_python
 from logitlab.course.assignment import Assignment
 from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.course.submission import Submission, read_submission
 from logitlab.grading.annotate import annotated
 from logitlab.grading.explain import Explainer
-from logitlab.grading.flags import flags_for_losses
+from logitlab.grading.flags import flags_for_losses, flags_for_repairs
 from logitlab.grading.job import Abandoned, Job, Run, Runner
+from logitlab.grading.loose_work import listing, other_files, unaccounted
 from logitlab.grading.match_files import Candidate, match_files
+from logitlab.grading.nbgrader_settings import AutogradeSettings
 from logitlab.grading.rebuild import Rebuilt, rebuild
 from logitlab.grading.retry import run_and_retry
+from logitlab.marking.asserts import Asserted, excuse_last_value
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import Cell, dump_cells, without_experiments
 from logitlab.support.errors import CourseError
-from logitlab.support.files import digest, replace_tree
+from logitlab.support.files import digest, digest_tree, replace_tree
 
-# A written answer may link to these. No dot in a folder's name, so none can take a file's place.
-PICTURE_FILE = re.compile(r"([^./]+/)*[^/]+\.(png|jpe?g|gif)", re.IGNORECASE)
+Notebooks = dict[str, list[Cell]]
 
 
 @dataclass
@@ -36,90 +39,165 @@ class Grader:
     def _explainer(self) -> Explainer:
         return Explainer(self.assignment, self.reference)
 
+    @cached_property
+    def _settings(self) -> AutogradeSettings:
+        return AutogradeSettings(self.assignment.course, self.assignment.name)
+
     def grade(self, student: str) -> Record:
         assignment = self.assignment
         submission = read_submission(assignment, student)
         try:
-            record, files = self._grade_files(submission)
+            record, notebooks, files = self._grade_files(submission)
         except Exception as error:
             cause = error if isinstance(error, CourseError) else traceback.format_exc(-1).strip()
             record, files = (
                 Record("", flags=[f"The grader failed, so there is no mark: {cause}"]),
                 {},
             )
-            for master in assignment.masters:
-                files[f"{master}.ipynb"] = self._without_notebook(master, record, None)
+            notebooks = {name: self._blank(name, record, None) for name in assignment.masters}
+        record.files = digest_tree(submission.files)
+        for name, cells in notebooks.items():
+            files[f"{name}.ipynb"] = dump_cells(cells, assignment.masters[name].kernelspec)
         # Until the gradebook has the new marks, the old record stays, marked as due for grading.
         if previous := read_record(assignment.course, student, assignment.name):
             files[RECORD_FILE] = replace(previous, inputs="").dump()
-        replace_tree(assignment.course.autograded(student, assignment.name), files)
+        folder = assignment.course.autograded(student, assignment.name)
+        replace_tree(folder, files)
+        # So that a marker can run the notebook. Windows may refuse links, which costs only that.
+        with contextlib.suppress(OSError, ValueError):
+            source = os.path.relpath(assignment.source.resolve(), folder.resolve())
+            for entry in {name.partition("/")[0] for name in assignment.support} - {RECORD_FILE}:
+                (folder / entry).symlink_to(os.path.join(source, entry))
         return record
 
-    def _grade_files(self, submission: Submission) -> tuple[Record, dict[str, bytes]]:
-        found = match_files(self.assignment, submission)
-        record = Record(submission.inputs(self.assignment), flags=found.flags)
-        files = {n: c for n, c in submission.files.items() if PICTURE_FILE.fullmatch(n)}
-        for master in self.assignment.masters:
-            if master in found.chosen:
+    def _grade_files(self, submission: Submission) -> tuple[Record, Notebooks, dict[str, bytes]]:
+        assignment = self.assignment
+        found = match_files(assignment, submission)
+        record = Record(submission.inputs(assignment))
+        files = other_files(assignment, submission, found)
+        rebuilt = {
+            name: rebuild(candidate.found, len(assignment.leading(name)))
+            for name, candidate in found.chosen.items()
+        }
+        loose = unaccounted(files, [cell for each in rebuilt.values() for cell in each.cells])
+        notebooks: Notebooks = {}
+        _flag(record, found.flags, upload=True)
+        for name in assignment.masters:
+            if name in rebuilt:
+                _flag(record, rebuilt[name].flags, name, upload=True)
                 try:
-                    notebook = self._with_notebook(found.chosen[master], submission, record)
+                    run = self._run(found.chosen[name], rebuilt[name], submission, record)
+                    elsewhere = {file: files[file] for file in loose}
+                    results = self._results(name, rebuilt[name], run, elsewhere, record)
+                    notebooks[name] = list(
+                        map(self._settings.shortened, annotated(rebuilt[name], run, results))
+                    )
                 except Abandoned as cause:
-                    record.flags.append(f"{master}.ipynb has no mark. {cause}")
-                    notebook = self._without_notebook(master, record, None)
+                    _flag(record, [f"{name}.ipynb has no mark. {cause}"], upload=True)
+                    notebooks[name] = self._blank(name, record, None)
             elif found.chosen and not found.unusable:
-                record.flags.append(f"{master}.ipynb wasn't handed in, so it gets 0.")
-                notebook = self._without_notebook(master, record, 0.0)
+                _flag(record, [f"{name}.ipynb wasn't handed in, so it gets 0."], upload=True)
+                notebooks[name] = self._blank(name, record, 0.0)
             else:
                 causes = " ".join(found.unusable[:5]) or "No notebook was handed in."
-                record.flags = [flag for flag in record.flags if flag not in found.unusable]
-                record.flags.append(f"{master}.ipynb has no mark. {causes}")
-                notebook = self._without_notebook(master, record, None)
-            files[f"{master}.ipynb"] = notebook
-        return record, files
+                for flags in (record.flags, record.upload_flags):
+                    flags[:] = [flag for flag in flags if flag not in found.unusable]
+                _flag(record, [f"{name}.ipynb has no mark. {causes}"], upload=True)
+                notebooks[name] = self._blank(name, record, None)
+            notebooks[name] += [listing(loose)] if loose else []
+        return record, notebooks, files
 
-    def _without_notebook(self, master: str, record: Record, score: float | None) -> bytes:
-        """A blank notebook, so that the formgrader can still open the submission."""
-        cells = self.assignment.released[master]
+    def _blank(self, notebook: str, record: Record, score: float | None) -> list[Cell]:
+        """In place of a missing notebook, so that the formgrader can still open the submission."""
+        cells = self.assignment.released[notebook]
+        hint = f"{notebook}.ipynb wasn't handed in." if score == 0 else ""
         record.results += [
-            CellResult(master, cell.grade_id, score)
+            CellResult(notebook, cell.grade_id, score, hint=hint)
             for cell in cells
             if cell.is_test or cell.is_manual
         ]
         notice = "**This notebook is blank: no submitted file could be graded in its place.**"
-        return dump_cells([Cell("markdown", notice, "not-graded"), *cells])
+        return [Cell("markdown", notice, "not-graded"), *cells]
 
-    def _with_notebook(self, candidate: Candidate, submission: Submission, record: Record) -> bytes:
-        master = candidate.notebook
-        rebuilt = rebuild(candidate.found, len(self.assignment.leading(master)))
-        everything = rebuilt.needs_experiments()
-        cells = rebuilt.cells if everything else without_experiments(rebuilt.cells)
-        job = Job(master, cells, submission.modules_beside(candidate.file))
-        run, flags = run_and_retry(self.runner, job)
+    def _run(
+        self, candidate: Candidate, rebuilt: Rebuilt, submission: Submission, record: Record
+    ) -> Run:
+        assignment, name = self.assignment, candidate.notebook
+        # Without %%time and its like, which would hide a cell's code from the tests.
+        unwrap = set() if assignment.is_plain else rebuilt.written
+        whole = [
+            replace(c, source=plain_python(c.source)) if c.is_code and c.id in unwrap else c
+            for c in rebuilt.cells
+        ]
+        everything = assignment.is_plain or rebuilt.needs_experiments()
+        cells = whole if everything else without_experiments(whole)
+        job = Job(name, cells, submission.beside(candidate.file))
+        run, improved = run_and_retry(assignment, self.runner, job)
         if self.run_all and not everything:
             # A run of its own, as experiments call the student's code and so could alter marks.
             with contextlib.suppress(Abandoned):
-                whole = self.runner.run(replace(job, cells=rebuilt.cells, marked=False))
-                run.outputs, run.stopped = whole.outputs, run.stopped | whole.stopped
+                shown = self.runner.run(replace(job, cells=whole, marked=False))
+                run.outputs, run.stopped = shown.outputs, run.stopped | shown.stopped
+        for test in filter(lambda cell: cell.is_test, cells):
+            reference = self.reference[name, test.grade_id]
+            excuse_last_value(run.verdicts[test.grade_id], reference, test.points)
+        losses = flags_for_losses(job, run, assignment.support, assignment.masters[name].is_python)
+        _flag(record, [*flags_for_repairs(improved), *losses], name)
+        return run
 
-        results = self._results(master, rebuilt, run)
-        record.results += results.values()
-        flags = [*rebuilt.flags, *flags, *flags_for_losses(cells, run)]
-        record.flags += [f"{master}.ipynb: {flag}" for flag in flags]
-        return dump_cells(annotated(rebuilt.cells, run, results))
-
-    def _results(self, master: str, rebuilt: Rebuilt, run: Run) -> dict[str, CellResult]:
+    def _results(
+        self, notebook: str, rebuilt: Rebuilt, run: Run, files: dict[str, bytes], record: Record
+    ) -> dict[str, CellResult]:
+        """`files` are those of the student's that no answer accounts for."""
         results = {}
-        written = {cell.grade_id: cell for cell in rebuilt.cells if cell.is_answer}
+        answers = {cell.grade_id: cell for cell in rebuilt.cells if cell.is_answer}
         for cell in rebuilt.cells:
             name = cell.grade_id
             if cell.is_test:
-                results[name] = self._explainer.result(master, name, run.verdicts[name])
-                answer = written[results[name].answer].source
-                results[name].work = digest([answer, str(results[name].score)])
+                results[name] = self._test_result(notebook, cell, run.verdicts[name], record)
+                marked = answers.get(results[name].answer, cell).source
+                results[name].work = digest([marked, str(results[name].score)])
             elif cell.is_answer or cell.is_manual:
-                blank = name in rebuilt.blank
                 # A task is marked on the whole notebook, as it has no answer cell of its own.
-                parts = [cell] if cell.is_answer else list(written.values())
-                work = digest(f"{part.source}{part.attachments}" for part in parts)
-                results[name] = CellResult(master, name, 0.0 if blank else None, work, blank=blank)
+                parts = [cell] if cell.is_answer else list(answers.values())
+                blank, others = name in rebuilt.blank, []
+                if cell.is_manual and (blank or not cell.is_answer) and (rebuilt.loose or files):
+                    blank, parts, others = False, [*parts, *rebuilt.loose], list(files.values())
+                work = digest([*(f"{part.source}{part.attachments}" for part in parts), *others])
+                results[name] = CellResult(
+                    notebook, name, 0.0 if blank else None, work, blank=blank
+                )
+        if waiting := [
+            name for name in results if name in rebuilt.blank and not results[name].blank
+        ]:
+            where = ", ".join([*(["other cells"] if rebuilt.loose else []), *list(files)[:3]])
+            flag = f"Not answered in place: {', '.join(waiting)}. Look for that work in {where}."
+            _flag(record, [flag], notebook, upload=True)
+        record.results += results.values()
         return results
+
+    def _test_result(
+        self, notebook: str, test: Cell, verdict: Verdict, record: Record
+    ) -> CellResult:
+        if not isinstance(verdict, Asserted):
+            return self._explainer.result(notebook, test.grade_id, verdict)
+        reference = self.reference[notebook, test.grade_id]
+        if not (verdict.passed or reference.passed):
+            _flag(
+                record, [f"The course's own answer loses marks in {test.grade_id} too."], notebook
+            )
+        hint = "" if verdict.passed else verdict.told
+        return CellResult(
+            notebook,
+            test.grade_id,
+            verdict.score,
+            answer=verdict.answer,
+            hint=hint,
+            stopped=verdict.stopped,
+        )
+
+
+def _flag(record: Record, flags: list[str], notebook: str = "", *, upload: bool = False) -> None:
+    flags = [f"{notebook}.ipynb: {flag}" if notebook else flag for flag in flags]
+    record.flags += flags
+    record.upload_flags += flags if upload else []

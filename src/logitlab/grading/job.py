@@ -18,12 +18,15 @@ class Job:
     cells: list[Cell]
     """The cells to run, without hidden parts. Each test cell among them is marked."""
     deps: dict[str, bytes] = field(default_factory=dict)
+    """The student's other files, by their paths from the notebook's folder."""
     seed: str | None = None
     """In place of the course seed."""
     seconds: float | None = None
     """In place of the course's time limit."""
     marked: bool = True
     """False where only the outputs are wanted."""
+    explained: bool = True
+    """False where it only matters which tests pass, so that no slip is searched for."""
 
 
 @dataclass
@@ -34,6 +37,8 @@ class Run:
     """The cells that had to be stopped, and why."""
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     """By the test's grade id."""
+    lacked: str = ""
+    """What a cell needed that this runner doesn't offer, and a real kernel might."""
 
 
 class Runner(Protocol):

@@ -1,9 +1,15 @@
 """Which of the course's cells each submitted cell is, whatever has been done to the notebook."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.names import names_in
+
+# The share of a given cell's words that an edited copy still has, in their order.
+KEPT_WHEN_EDITED = 0.6
+MOST_WORDS_COMPARED = 2000
 
 
 def same_text(first: str, second: str) -> bool:
@@ -44,6 +50,7 @@ def match_cells(
     found = MatchedCells(released, submitted)
     _by_labels(found)
     _by_text(found)
+    _by_likeness(found, defines)
     for index, cell in enumerate(released):
         if cell.is_answer and not found.is_answered(index):
             wanted = defines.get(cell.grade_id)
@@ -51,11 +58,13 @@ def match_cells(
             if position is not None:
                 found.claim(position, index)
                 found.inferred.append(cell.grade_id)
+    _by_position(found)
     return found
 
 
 def _by_labels(found: MatchedCells) -> None:
-    ids = {cell.id: index for index, cell in enumerate(found.released)}
+    # Some tools number the cells afresh on saving, so a small number identifies nothing.
+    ids = {c.id: i for i, c in enumerate(found.released) if len(c.id) > 3 or not c.id.isdigit()}
     grade_ids = {cell.grade_id: i for i, cell in enumerate(found.released) if cell.grade_id}
     labelled = [(p, ids.get(cell.id)) for p, cell in enumerate(found.submitted)]
     labelled += [(p, grade_ids.get(cell.grade_id)) for p, cell in enumerate(found.submitted)]
@@ -90,6 +99,45 @@ def _by_text(found: MatchedCells) -> None:
         elif matches and not found.released[matches[0]].is_answer:
             found.place[position] = matches[0]
         previous = found.place.get(position, previous)
+
+
+def _lost_given_cells(found: MatchedCells) -> Iterator[tuple[int, list[int]]]:
+    """Each given cell that isn't found yet, and the unknown cells of its kind where it belongs."""
+    for index, cell in enumerate(found.released):
+        if index not in found.holder and not cell.is_answer:
+            before = max((i for i in found.holder if i < index), default=None)
+            after = min((i for i in found.holder if i > index), default=None)
+            start = 0 if before is None else found.holder[before] + 1
+            end = len(found.submitted) if after is None else found.holder[after]
+            free = (position for position in range(start, end) if position not in found.place)
+            yield index, [p for p in free if found.submitted[p].kind == cell.kind]
+
+
+def _by_likeness(found: MatchedCells, defines: dict[str, set[str]]) -> None:
+    """Given cells that have been edited, and have no label to go by."""
+    for index, positions in _lost_given_cells(found):
+        words = found.released[index].source.split()[:MOST_WORDS_COMPARED]
+        given = names_in(found.released[index].source).binds
+        kept = {}
+        for position in positions:
+            cell = found.submitted[position]
+            new = names_in(cell.source).binds - given if cell.is_code else frozenset()
+            if words and not any(wanted and wanted <= new for wanted in defines.values()):
+                matcher = SequenceMatcher(None, words, cell.source.split()[:MOST_WORDS_COMPARED])
+                kept[position] = sum(b.size for b in matcher.get_matching_blocks()) / len(words)
+        if kept and max(kept.values()) >= KEPT_WHEN_EDITED:
+            found.claim(max(kept, key=kept.__getitem__), index)
+
+
+def _by_position(found: MatchedCells) -> None:
+    """A cell that students may rewrite. Put back beside their version, it could undo that."""
+    for index, positions in _lost_given_cells(found):
+        cell = found.released[index]
+        if cell.is_editable and cell.is_code:
+            binds = names_in(cell.source).binds
+            same = [p for p in positions if binds & names_in(found.submitted[p].source).binds]
+            if same:
+                found.claim(same[0], index)
 
 
 def _defining(found: MatchedCells, index: int, wanted: set[str]) -> int | None:

@@ -1,5 +1,6 @@
 """The course's notebook with a student's answers and own cells put into it."""
 
+import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
@@ -7,8 +8,9 @@ import nbformat
 from nbgrader.utils import compute_checksum
 
 from logitlab.grading.match_cells import MatchedCells, same_text
-from logitlab.notebook.cells import EXPERIMENT, Cell, without_experiments
-from logitlab.notebook.names import definitions_in, names_in
+from logitlab.notebook.cells import ADDED, EXPERIMENT, Cell, without_experiments
+from logitlab.notebook.names import has_words, names_in, statements_in
+from logitlab.notebook.outputs import picture_in
 
 
 @dataclass
@@ -16,6 +18,10 @@ class Rebuilt:
     cells: list[Cell] = field(default_factory=list)
     blank: set[str] = field(default_factory=set)
     """Grade ids of the answers that hold nothing of the student's."""
+    written: set[str] = field(default_factory=set)
+    """Ids of the cells that hold anything of the student's."""
+    loose: list[Cell] = field(default_factory=list)
+    """What the student wrote outside the answers' cells, which could be a written answer."""
     flags: list[str] = field(default_factory=list)
 
     def own_code(self) -> list[Cell]:
@@ -39,16 +45,25 @@ def rebuild(found: MatchedCells, leading: int) -> Rebuilt:
         if _was_edited(found.submitted[position], found.released[index])
     ]
     for index in dict.fromkeys(edited):
-        if extra := _additions(found, index):
-            added[max(index - found.released[index].is_test, leading - 1)].append(extra)
+        if code := _code_added_to(found, index):
+            added[max(index - found.released[index].is_test, leading - 1)].append(code)
+        if text := _text_added_to(found, index):
+            added[index].insert(0, text)
 
     rebuilt.cells += added[-1]
     for index, original in enumerate(found.released):
         rebuilt.cells += [_merged(original, found.answer(index)), *added[index]]
         if original.is_answer and not found.is_answered(index):
             rebuilt.blank.add(original.grade_id)
+        if original.is_editable and found.is_answered(index):
+            rebuilt.written.add(original.id)
+            if not original.is_answer and (text := _text_added_to(found, index)):
+                rebuilt.loose.append(text)
     for number, cell in enumerate(rebuilt.cells):
-        cell.id = cell.id or f"added-{number}"
+        if not cell.id:
+            cell.id = f"{ADDED}{number}"
+            rebuilt.written.add(cell.id)
+            rebuilt.loose += [cell] * _says_something(cell)
     rebuilt.flags = _flags(found, rebuilt, edited)
     return rebuilt
 
@@ -57,7 +72,7 @@ def _merged(original: Cell, submitted: Cell | None) -> Cell:
     cell = replace(original, outputs=submitted.outputs if submitted else [])
     if submitted is None and original.is_answer and original.is_code:
         # The stub could undo a definition that the student made in another answer's cell.
-        cell.source = "# This answer's cell wasn't found."
+        cell.source = ""
     elif submitted is not None and original.is_editable:
         cell.source, cell.attachments = submitted.source, submitted.attachments
     return cell
@@ -78,7 +93,7 @@ def _added_cells(found: MatchedCells, leading: int) -> dict[int, list[Cell]]:
                 slot = max(slot, found.place[position])
         elif cell.source.strip():
             kind = "code" if cell.is_code else "markdown"
-            own = Cell(kind, cell.source, attachments=cell.attachments)
+            own = Cell(kind, cell.source, outputs=cell.outputs, attachments=cell.attachments)
             added[max(slot, leading - 1) if cell.is_code else slot].append(own)
     return added
 
@@ -87,7 +102,10 @@ def _was_edited(cell: Cell, original: Cell) -> bool:
     if original.is_editable or same_text(cell.source, original.source):
         return False
     # A cell that still fits its own checksum is just from an earlier release.
-    return cell.nbgrader.get("checksum") != _checksum(replace(original, source=cell.source))
+    earlier = replace(original, source=cell.source)
+    if cell.grade_id == original.grade_id and isinstance(cell.nbgrader.get("points"), int | float):
+        earlier.metadata = {"nbgrader": original.nbgrader | {"points": cell.nbgrader["points"]}}
+    return cell.nbgrader.get("checksum") != _checksum(earlier)
 
 
 def _checksum(cell: Cell) -> str:
@@ -95,20 +113,49 @@ def _checksum(cell: Cell) -> str:
     return compute_checksum(nbformat.from_dict(node))
 
 
-def _additions(found: MatchedCells, index: int) -> Cell | None:
-    """Imports and definitions that a student put into a given cell, where locks don't hold."""
+def _copies_of(found: MatchedCells, index: int) -> list[Cell]:
+    return [found.submitted[position] for position, place in found.place.items() if place == index]
+
+
+def _code_added_to(found: MatchedCells, index: int) -> Cell | None:
+    """What a student put into a given cell, where locks don't hold, apart from changes to it."""
     if not found.released[index].is_code:
         return None
     given = [cell for cell in found.released if cell.is_code and not cell.is_answer]
     taken = {name for cell in given for name in names_in(cell.source).binds}
+    original = statements_in(found.released[index].source)
     kept = [
         statement
-        for position, place in found.place.items()
-        if place == index
-        for statement in definitions_in(found.submitted[position].source, with_calls=True)
-        if names_in(statement).binds - taken
+        for cell in _copies_of(found, index)
+        for statement in statements_in(cell.source)
+        if statement not in original and _is_new(statement, taken)
     ]
     return Cell("code", "\n".join(kept)) if kept else None
+
+
+def _is_new(statement: str, taken: set[str]) -> bool:
+    """Whether it sets a name of the student's own, or says where to import from."""
+    return bool(names_in(statement).binds - taken) or statement.startswith("sys.path.")
+
+
+def _text_added_to(found: MatchedCells, index: int) -> Cell | None:
+    """Words that a student typed into a given cell, such as an answer in its question."""
+    original = found.released[index]
+    lines = {" ".join(line.split()) for line in original.source.split("\n")}
+    copies = _copies_of(found, index)
+    typed = (line for cell in copies for line in cell.source.split("\n"))
+    text = "\n".join(line for line in typed if " ".join(line.split()) not in lines - {""}).strip()
+    if not text or original.is_code and not has_words(text):
+        return None
+    attachments = {name: bundle for cell in copies for name, bundle in cell.attachments.items()}
+    text = textwrap.indent(text, "    ") if original.is_code else text
+    return Cell("markdown", text, attachments=attachments)
+
+
+def _says_something(cell: Cell) -> bool:
+    """Bare code is accounted for by being run. Comments, text or a picture could be an answer."""
+    pictured = any(picture_in(output.get("data")) for output in cell.outputs)
+    return not cell.is_code or pictured or has_words(cell.source)
 
 
 def _flags(found: MatchedCells, rebuilt: Rebuilt, edited: list[int]) -> list[str]:
@@ -127,7 +174,6 @@ def _flags(found: MatchedCells, rebuilt: Rebuilt, edited: list[int]) -> list[str
         "These given cells were edited, and have been put back": [
             released[index].grade_id for index in edited
         ],
-        "These names are defined only after the test that needs them": _defined_late(rebuilt),
     }
     flags = [
         f"{what}: {', '.join(dict.fromkeys(names))}." for what, names in lists.items() if names
@@ -137,19 +183,3 @@ def _flags(found: MatchedCells, rebuilt: Rebuilt, edited: list[int]) -> list[str
     if has_own_code and order != [index for index, cell in enumerate(released) if cell.is_code]:
         flags.append("Given cells were moved or deleted, so added cells may have run out of turn.")
     return flags
-
-
-def _defined_late(rebuilt: Rebuilt) -> list[str]:
-    """Helpers that worked for a student only because their cells were run out of order."""
-    bound: set[str] = set()
-    read: set[str] = set()
-    missed: set[str] = set()
-    late: list[str] = []
-    for cell in filter(lambda cell: cell.is_code, rebuilt.cells):
-        names = names_in(cell.source)
-        if cell.is_added:
-            late += sorted(names.binds & missed)
-        bound |= names.binds
-        read |= names.reads if cell.is_answer else set()
-        missed = (read if cell.is_test else missed) - bound
-    return late

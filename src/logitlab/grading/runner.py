@@ -1,27 +1,31 @@
-"""Running a notebook in a confined process, and marking it from outside."""
+"""Running a notebook in a confined fork of a warm process, and marking it from outside."""
 
 import contextlib
 import dataclasses
-import time
+import re
 from collections.abc import Iterator
 from functools import partial
 
 from logitlab.course.assignment import Assignment
-from logitlab.course.limits import MB
-from logitlab.grading.job import Abandoned, Job, Run
+from logitlab.grading.execution import Execution
+from logitlab.grading.job import Job, Run
 from logitlab.marking.verdict import Judge
-from logitlab.notebook.cells import EXPERIMENT, Cell
-from logitlab.notebook.names import definitions_in, only_defines
+from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell, Output
+from logitlab.notebook.names import only_defines
+from logitlab.notebook.outputs import NO_SHELL
 from logitlab.sandbox.isolation import Isolation
 from logitlab.sandbox.pool import WarmPool
-from logitlab.sandbox.process import Process, Stopped
+from logitlab.sandbox.process import Process
+from logitlab.sandbox.sandbox import Role
 
-# Once one cell has been stopped, given cells get this share of the time limit.
-GIVEN_CELL_SHARE = 1 / 20
-# All of a notebook's cells, restarts included, get this many times the limit for one.
-NOTEBOOK_ALLOWANCE = 15
-MAX_RESTARTS = 50
-MAX_OUTPUT_BYTES = 20 * MB
+# Once one cell has been stopped, checks and pictures get this share of the time limit.
+DISPLAY_SHARE = 1 / 20
+LACKS = {
+    "shell commands": re.compile(re.escape(NO_SHELL)),
+    "other programs, or rights over files": re.compile(
+        r"PermissionError|Operation not permitted|Permission denied|disk I/O error"
+    ),
+}
 
 
 @dataclasses.dataclass
@@ -37,89 +41,82 @@ class ForkRunner:
 
     def run(self, job: Job) -> Run:
         with contextlib.ExitStack() as held:
-            execution = Execution(self.assignment, self.pool, job, held)
+            execution = ForkExecution(self.assignment, job, held, self.pool)
             execution.start()
-            if job.marked:
-                execution.mark()
+            execution.mark()
         return execution.run
 
 
-class Execution:
-    """One job, over as many restarts as it takes."""
-
+class ForkExecution(Execution):
     def __init__(
-        self, assignment: Assignment, pool: WarmPool, job: Job, held: contextlib.ExitStack
+        self, assignment: Assignment, job: Job, held: contextlib.ExitStack, pool: WarmPool
     ) -> None:
-        self._assignment, self._pool, self._job, self._held = assignment, pool, job, held
-        self._seconds = job.seconds or assignment.limits.seconds
-        self._sources = {cell.id: cell.source for cell in job.cells}
-        """What is still run of each cell."""
+        super().__init__(assignment, job, held)
+        self._pool = pool
         self._snapshots: dict[str, Process] = {}
         """By test, the process that holds the notebook's state at that cell."""
-        self.run = Run()
 
-    def start(self) -> None:
-        """Run the cells in a new sandbox, as often as one of them has to be stopped."""
-        self._began, job = time.monotonic(), self._job
-        for _ in range(MAX_RESTARTS):
-            self._held.close()
-            self._sandbox = self._held.enter_context(self._pool.sandbox(job.notebook, job.deps))
-            self.run.outputs = dict(self._pool.leading_outputs[job.notebook])
-            if self._run_cells():
-                return
-        raise Abandoned(f"The notebook hung or crashed {MAX_RESTARTS} times.")
+    def _restart(self) -> None:
+        job, self._snapshots = self._job, {}
+        self._sandbox = self._held.enter_context(self._pool.sandbox(job.notebook, job.deps))
+        self.run.outputs |= self._pool.leading_outputs[job.notebook]
 
-    def _run_cells(self) -> bool:
-        """False where a cell was stopped, so that the notebook must be started again."""
-        run, self._snapshots = self.run, {}
-        room, allowance = MAX_OUTPUT_BYTES, NOTEBOOK_ALLOWANCE * self._seconds
-        for cell in [c for c in self._job.cells if c.is_code and c.id not in run.outputs]:
-            if time.monotonic() - self._began > allowance:
-                raise Abandoned(f"Its cells ran for over {allowance:g} s in all.")
-            try:
-                self._run_cell(cell)
-            except Stopped as reason:
-                # A right function shouldn't be lost with the slow trial run beneath it.
-                kept = definitions_in(cell.source, with_calls=False)
-                self._sources[cell.id] = "" if cell.id in run.stopped else "\n".join(kept)
-                run.stopped.setdefault(cell.id, str(reason))
-                return False
-            room -= len(repr(run.outputs[cell.id]))
-            if room < 0:
-                run.outputs[cell.id] = []
-        return True
+    def _clock(self) -> float:
+        return self._sandbox.notebook.clock()
 
     def _run_cell(self, cell: Cell) -> None:
         sandbox, notebook, seconds = self._sandbox, self._sandbox.notebook, self._seconds
+        test = self._test_in(cell)
         # Forking is the costliest step, so tests share one state until a cell may alter it.
-        waiting = [test for test, process in self._snapshots.items() if process is notebook]
-        if waiting and _may_alter_objects(cell):
+        waiting = [name for name, process in self._snapshots.items() if process is notebook]
+        if waiting and (test and not test.code or _may_alter_objects(cell)):
             self._snapshots |= dict.fromkeys(waiting, sandbox.snapshot(notebook, seconds))
             notebook.ask("drop_bookmarks", seconds=seconds)
-        self.run.outputs[cell.id] = sandbox.run_cell(
-            self._sources[cell.id], self._seconds_for(cell)
-        )
+        if test and not test.code:
+            self._run_asserts(cell, test)
+            return
+        role = _role(cell)
+        if role is Role.DISPLAY and self.run.stopped:
+            # These earn nothing, so one endless loop needn't be waited for in each of them.
+            seconds = max(seconds * DISPLAY_SHARE, min(seconds, 1))
+        self.run.outputs[cell.id] = sandbox.run_cell(self._sources[cell.id], seconds, role)
+        self._note_lacks(self.run.outputs[cell.id])
         if cell.id in self.run.stopped and (cell.is_answer or cell.is_test):
-            notebook.ask("remember", cell.source, seconds=seconds)
-        if cell.is_test and self._job.marked:
-            notebook.ask("bookmark", cell.grade_id, seconds=seconds)
-            self._snapshots[cell.grade_id] = notebook
+            notebook.ask("remember", cell.source, seconds=self._seconds)
+        if test and self._job.marked:
+            notebook.ask("bookmark", test.name, seconds=self._seconds)
+            self._snapshots[test.name] = notebook
 
-    def _seconds_for(self, cell: Cell) -> float:
-        """Given cells earn nothing, so one endless loop needn't be waited for in each of them."""
-        if cell.is_editable or not self.run.stopped:
-            return self._seconds
-        return max(self._seconds * GIVEN_CELL_SHARE, min(self._seconds, 1))
+    def _run_parts(self, parts: list[str]) -> list[list[Output]]:
+        reported = self._sandbox.run_asserts(parts, self._seconds)
+        self._note_lacks([output for outputs in reported for output in outputs])
+        return reported
+
+    def _note_lacks(self, outputs: list[Output]) -> None:
+        if self._assignment.is_plain and not self.run.lacked:
+            text = " ".join(str(each.get("text") or each.get("traceback")) for each in outputs)
+            self.run.lacked = next((what for what, sign in LACKS.items() if sign.search(text)), "")
 
     def mark(self) -> None:
-        master, secrets = self._assignment.masters[self._job.notebook], self._assignment.secrets
-        judge = Judge(master, dataclasses.replace(secrets, seed=self._job.seed or secrets.seed))
+        """Run the tests that award criteria. Asserts have been marked as they ran."""
+        if not self._snapshots:
+            return
+        secrets = self._assignment.secrets
+        judge = Judge(
+            self._master, dataclasses.replace(secrets, seed=self._job.seed or secrets.seed)
+        )
         self._sandbox.begin_tests()
         sessions = {
             test: partial(self._sandbox.session, snapshot, test, self._seconds)
             for test, snapshot in self._snapshots.items()
         }
         self.run.verdicts |= judge.verdicts(self._job.cells, sessions)
+
+
+def _role(cell: Cell) -> Role:
+    if cell.is_editable:
+        return Role.OWN
+    return Role.DISPLAY if cell.is_test or {EXPERIMENT, PICTURE} & set(cell.tags) else Role.GIVEN
 
 
 def _may_alter_objects(cell: Cell) -> bool:

@@ -12,6 +12,8 @@ from typing import Any
 Output = dict[str, Any]
 
 EXPERIMENT, PICTURE = "experiment", "picture"
+ADDED = "added-"
+PYTHON = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 
 class NotANotebook(ValueError):
@@ -37,7 +39,7 @@ class Cell:
 
     @property
     def points(self) -> float:
-        return float(self.nbgrader.get("points", 0))
+        return float(self.nbgrader.get("points") or 0)
 
     @property
     def is_code(self) -> bool:
@@ -58,7 +60,7 @@ class Cell:
     @property
     def is_added(self) -> bool:
         """In a rebuilt notebook, whether the student added it."""
-        return not self.metadata
+        return self.id.startswith(ADDED)
 
     @property
     def is_manual(self) -> bool:
@@ -86,6 +88,11 @@ def as_text(value: Any) -> str:
 
 
 def parse_cells(content: bytes) -> list[Cell]:
+    return parse_notebook(content)[0]
+
+
+def parse_notebook(content: bytes) -> tuple[list[Cell], dict[str, Any]]:
+    """The cells and the kernelspec."""
     if not content.strip():
         raise NotANotebook("is empty")
     try:
@@ -98,7 +105,8 @@ def parse_cells(content: bytes) -> list[Cell]:
     cells = as_dict(document).get("cells")
     if not isinstance(cells, list):
         raise NotANotebook("is not a notebook in format 4: it has no list of cells")
-    return [_cell(cell) for cell in cells if isinstance(cell, dict)]
+    kernelspec = as_dict(as_dict(document.get("metadata")).get("kernelspec"))
+    return [_cell(cell) for cell in cells if isinstance(cell, dict)], kernelspec
 
 
 def _cell(raw: dict[str, Any]) -> Cell:
@@ -113,11 +121,12 @@ def _cell(raw: dict[str, Any]) -> Cell:
     )
 
 
-def dump_cells(cells: list[Cell]) -> bytes:
-    kernel = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
+def dump_cells(cells: list[Cell], kernelspec: dict[str, Any] | None = None) -> bytes:
+    kernel = kernelspec or PYTHON
+    language = {"name": kernel.get("language", "python")}
     document = {
         "cells": [_stored(cell) for cell in cells],
-        "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
+        "metadata": {"kernelspec": kernel, "language_info": language},
         "nbformat": 4,
         "nbformat_minor": 5,
     }

@@ -1,84 +1,142 @@
-"""A master notebook: its cells, its reference answers and its hidden tests."""
+"""A master notebook: its cells, its reference answers and its tests."""
 
 import ast
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from types import CodeType
+from typing import Any
 
-from logitlab.notebook.cells import Cell, NotANotebook, parse_cells
+from logitlab.notebook.cells import Cell, NotANotebook, parse_notebook
+from logitlab.notebook.hidden_part import checked_in, written_points
+from logitlab.notebook.titles import titles_in
 from logitlab.support.errors import CourseError
 
-SOLUTION = re.compile(r"BEGIN SOLUTION[^\n]*\n(.*?)[^\n]*END SOLUTION", re.DOTALL)
-HIDDEN_PART = re.compile(r"BEGIN HIDDEN TESTS[^\n]*\n(.*?)[^\n]*END HIDDEN TESTS", re.DOTALL)
+
+def _region(begin: str, end: str) -> re.Pattern[str]:
+    return re.compile(rf"{re.escape(begin)}[^\n]*\n(.*?)[^\n]*{re.escape(end)}", re.DOTALL)
+
+
+SOLUTION = _region("BEGIN SOLUTION", "END SOLUTION")
+USES_CRITERIA = re.compile(r"^from logitlab\.marking import", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class HiddenTest:
+class Test:
     name: str
     answer: str
+    """The grade id of the answer that it marks. Asserts mark the nearest one above, if any."""
     points: float
-    code: CodeType
+    code: CodeType | None
+    """The hidden function that awards criteria. None for ordinary asserts."""
+    written_points: float = 0
+    """What its criteria add up to as they are written, where that can be read from them."""
 
 
 class Master:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, config: Any = None) -> None:
+        """`config` is nbgrader's, which can change the delimiters."""
         self.path = path
         self.name = path.stem
         try:
-            self.cells = parse_cells(path.read_bytes())
+            self.cells, self.kernelspec = parse_notebook(path.read_bytes())
         except NotANotebook as error:
             raise CourseError(f"{path} {error}.") from None
         self.answers = {
             cell.grade_id: cell.source for cell in self.cells if cell.is_answer and cell.is_code
         }
+        solutions, tests = (
+            (config or {}).get(f"Clear{x}", {}) for x in ("Solutions", "HiddenTests")
+        )
+        self.solution = _region(
+            solutions.get("begin_solution_delimeter", "BEGIN SOLUTION"),
+            solutions.get("end_solution_delimeter", "END SOLUTION"),
+        )
+        self.hidden_part = _region(
+            tests.get("begin_test_delimeter", "BEGIN HIDDEN TESTS"),
+            tests.get("end_test_delimeter", "END HIDDEN TESTS"),
+        )
+
+    def solution_regions(self, source: str) -> list[str]:
+        return self.solution.findall(source)
+
+    @property
+    def is_python(self) -> bool:
+        return str(self.kernelspec.get("language", "python")).lower().startswith("python")
 
     @cached_property
-    def tests(self) -> list[HiddenTest]:
-        return [self._hidden_test(cell) for cell in self.cells if cell.is_test]
+    def titles(self) -> dict[str, str]:
+        """By grade id, what people call each answer, question and test."""
+        return titles_in(self.cells, {test.name: test.answer for test in self.tests})
+
+    @cached_property
+    def tests(self) -> list[Test]:
+        tests, nearest = [], ""
+        for cell in self.cells:
+            if cell.grade_id in self.answers:
+                nearest = cell.grade_id
+            elif cell.is_test and USES_CRITERIA.search(cell.source):
+                tests.append(self._with_criteria(cell))
+            elif cell.is_test:
+                tests.append(Test(cell.grade_id, nearest, cell.points, None))
+        return tests
 
     @cached_property
     def lab(self) -> str:
         return find_lab(self.path.parent)
 
-    def _hidden_test(self, cell: Cell) -> HiddenTest:
-        where = f"{self.path}, cell {cell.grade_id}"
-        part = HIDDEN_PART.search(cell.source)
+    def _with_criteria(self, cell: Cell) -> Test:
+        where = f"{self.path.name}, cell {cell.grade_id}"
+        if not self.lab:
+            raise CourseError(f"{where} needs a package named *_lab, with an examples.py in it.")
+        part = self.hidden_part.search(cell.source)
+        hidden = part[1] if part else ""
         try:
-            statements = ast.parse(part[1]).body if part else []
+            statements = ast.parse(hidden).body
         except SyntaxError as error:
             raise CourseError(f"{where}: the hidden part has a syntax error: {error}") from None
         match statements:
             case [
-                ast.ImportFrom(module="logitlab.marking"),
+                ast.ImportFrom(),
+                ast.FunctionDef(decorator_list=[ast.Name("mark")]) as function,
+            ]:
+                function.decorator_list, answer = [], next(iter(checked_in(cell.source)), "")
+            case [
+                ast.ImportFrom(),
                 ast.FunctionDef() as function,
                 ast.Expr(ast.Call(ast.Name("mark"), [ast.Name(), ast.Constant(str(answer))])),
             ]:
-                if answer not in self.answers:
-                    raise CourseError(f"{where} marks {answer!r}, which is no answer cell's id.")
-                module = compile(ast.Module([function], []), where, "exec", optimize=0)
-                code = next(each for each in module.co_consts if isinstance(each, CodeType))
-                return HiddenTest(cell.grade_id, answer, cell.points, code)
-        raise CourseError(
-            f"{where}: between BEGIN and END HIDDEN TESTS there must be three statements: "
-            '`from logitlab.marking import mark`, `def hidden(student)` and `mark(hidden, "ID")`.'
-        )
+                pass
+            case _:
+                raise CourseError(
+                    f"{where}: between BEGIN and END HIDDEN TESTS, write "
+                    "`from logitlab.marking import mark` and then one function under `@mark`."
+                )
+        if answer not in self.answers:
+            raise CourseError(f"{where} marks {answer!r}, which is no answer cell's id.")
+        module = compile(ast.Module([function], []), where, "exec", optimize=0)
+        code = next(each for each in module.co_consts if isinstance(each, CodeType))
+        return Test(cell.grade_id, answer, cell.points, code, written_points(hidden))
 
 
 def find_lab(source: Path) -> str:
-    """The name of the assignment's support package."""
-    labs = list(source.glob("*_lab/examples.py"))
-    if len(labs) != 1:
-        raise CourseError(f"{source} must hold one package named *_lab, with an examples.py in it.")
-    return labs[0].parent.name
+    """The name of the assignment's support package. A plain nbgrader assignment has none."""
+    examples = source.glob("*_lab/examples.py")
+    labs = [path.parent.name for path in examples if b"Checker" in path.read_bytes()]
+    if len(labs) > 1:
+        raise CourseError(f"{source} holds {' and '.join(sorted(labs))}. Keep only one of them.")
+    return labs[0] if labs else ""
 
 
-def read_masters(source: Path) -> list[Master]:
-    masters = [Master(path) for path in sorted(source.glob("[!.]*.ipynb"))]
+def read_masters(source: Path, config: Any = None, paths: Iterable[Path] = ()) -> list[Master]:
+    """Every notebook in the folder, unless `paths` says which."""
+    masters = [Master(path, config) for path in paths or sorted(source.glob("[!.]*.ipynb"))]
     for first, second in combinations(masters, 2):
-        if shared := sorted(first.answers.keys() & second.answers.keys()):
+        # The notebooks share one set of visible checks, which goes by these ids.
+        if first.lab and (shared := sorted(first.answers.keys() & second.answers.keys())):
             raise CourseError(
                 f"{first.path} and {second.path.name} both have the answer {shared[0]}. "
                 "If one is a copy, move it out of that folder."

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import dis
+import re
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +12,12 @@ from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 
+from logitlab.checks.history import plain_python
+
 DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
+
+ANY_NAME = "*"
+"""Stands among the names that a cell binds where they can't be known: `import *` or `%run`."""
 
 _transform_cell = TransformerManager().transform_cell
 
@@ -33,6 +39,8 @@ def names_in(source: str) -> Names:
     for op in dis.get_instructions(code):
         if op.opname in ("STORE_NAME", "STORE_GLOBAL"):
             binds.add(op.argval)
+        elif op.opname == "LOAD_CONST" and op.argval in (("*",), "run"):
+            binds.add(ANY_NAME)
         elif op.opname in ("LOAD_NAME", "LOAD_GLOBAL") and op.argval not in binds:
             reads.add(op.argval)
     return Names(frozenset(binds), frozenset(reads | (_read_inside(code) - binds)))
@@ -64,7 +72,33 @@ def definitions_in(source: str, *, with_calls: bool) -> list[str]:
     ]
 
 
+@lru_cache(maxsize=512)
+def imports_in(source: str) -> list[str]:
+    """The modules that a cell imports, also inside its functions."""
+    tree = _compile(source, ast.PyCF_ONLY_AST)
+    modules: list[str] = []
+    for node in ast.walk(tree) if tree else ():
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            modules.append(node.module)
+    return modules
+
+
+def has_words(source: str) -> bool:
+    """Whether code holds a comment or a text, or is no code at all."""
+    return bool(re.search("[#'\"]", source)) or _compile(source) is None
+
+
+def without_layout(source: str) -> str:
+    """Python without its comments and spacing. Any other text is returned as it is."""
+    with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+        return ast.unparse(ast.parse(source))
+    return source
+
+
 def _compile(source: str, flags: int = 0) -> Any:
+    source = plain_python(source)
     # Plain Python is tried first, because IPython's translation of magics is slow.
     for translate in (str, _transform_cell):
         with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):

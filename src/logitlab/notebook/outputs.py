@@ -10,6 +10,7 @@ TEXT_PER_CELL = 50_000
 PICTURE_BYTES_PER_CELL = 4_000_000
 OUTPUTS_PER_CELL = 100
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
+NO_SHELL = "Shell commands aren't run during grading."
 ANSI_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 

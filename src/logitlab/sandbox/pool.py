@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import multiprocessing
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,15 +12,15 @@ from pathlib import Path
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB
-from logitlab.notebook.cells import Output
-from logitlab.sandbox.confinement import NOBODY
+from logitlab.notebook.cells import Cell, Output
+from logitlab.notebook.names import imports_in
 from logitlab.sandbox.isolation import Isolation
 from logitlab.sandbox.process import Process, Stopped, spawn
 from logitlab.sandbox.sandbox import Sandbox
+from logitlab.sandbox.scratch import lay_out
+from logitlab.sandbox.users import own_user
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_tree
-
-LIBRARY_IMPORT = re.compile(r"^\s+from ((?:scipy|sklearn)[\w.]*) import", re.MULTILINE)
 
 
 class WarmPool:
@@ -61,13 +60,12 @@ class WarmPool:
     def sandbox(self, notebook: str, deps: dict[str, bytes]) -> Iterator[Sandbox]:
         with tempfile.TemporaryDirectory(dir=self._base, ignore_cleanup_errors=True) as name:
             scratch = Path(name)
-            for entry in self._stage.iterdir():
-                (scratch / entry.name).symlink_to(entry)
-            if deps:
-                write_tree(scratch / "deps", deps)
-            if self._isolation is Isolation.USER:
-                os.chown(scratch, NOBODY, NOBODY)
-            with Sandbox(self._parent(notebook), scratch, self._assignment.limits) as sandbox:
+            lay_out(self._assignment, self._stage, scratch, deps)
+            limits = self._assignment.limits
+            with (
+                own_user(scratch, self._isolation),
+                Sandbox(self._parent(notebook), scratch, limits) as sandbox,
+            ):
                 yield sandbox
         # Probes write files, and on a full disk a right answer would seem to have failed.
         if shutil.disk_usage(self._base).free < MB:
@@ -80,9 +78,11 @@ class WarmPool:
             warm = self._warm[name] = root.fork()
             shown = self.leading_outputs[name] = {}
             for cell in filter(lambda cell: cell.is_code, self._assignment.leading(name)):
-                shown[cell.id] = warm.ask("cell", cell.source)
+                shown[cell.id] = warm.ask("cell", cell.source, True)
                 if errors := [each["traceback"] for each in shown[cell.id] if "traceback" in each]:
                     raise CourseError(f"{master.path}, cell {cell.id} failed: {errors[0][-1]}")
+            if self._assignment.is_plain:
+                warm.ask("preload", _libraries(self._assignment, master.cells))
             warm.ask("prepare", self._isolation, self._base, self._stage, secrets)
 
     def _parent(self, notebook: str) -> Process:
@@ -95,9 +95,19 @@ class WarmPool:
         return self._own[key]
 
 
+def _libraries(assignment: Assignment, cells: list[Cell]) -> list[str]:
+    """What these cells import, apart from the assignment's own modules."""
+    own = {name.partition("/")[0].removesuffix(".py") for name in assignment.support}
+    modules = (module for cell in cells if cell.is_code for module in imports_in(cell.source))
+    return [module for module in dict.fromkeys(modules) if module.partition(".")[0] not in own]
+
+
 def _import_what_tests_use(assignment: Assignment) -> None:
     """On the core that is idle while the warm process starts."""
-    importlib.import_module("pandas")
-    for cell in (cell for master in assignment.masters.values() for cell in master.cells):
-        for module in LIBRARY_IMPORT.findall(cell.source) if cell.is_test else ():
-            importlib.import_module(module)
+    for master in assignment.masters.values():
+        with_criteria = {test.name for test in master.tests if test.code}
+        tests = [cell for cell in master.cells if cell.grade_id in with_criteria]
+        # Tests read their tables with pandas.
+        for module in ["pandas", *_libraries(assignment, tests)] if tests else ():
+            with contextlib.suppress(ImportError):  # The test then says so itself.
+                importlib.import_module(module)

@@ -1,6 +1,7 @@
 """The trusted end of a connection to a server process. It reads only JSON, and never for ever."""
 
 import atexit
+import contextlib
 import json
 import os
 import pickle
@@ -14,6 +15,8 @@ from typing import Any
 HEADER = 8
 MAX_REPLY = 32 * 2**20
 POLL_SECONDS = 0.25
+CRASHED = "crashed or ended Python"
+MOST_QUEUING = 0.9
 PASSED_ON = ("HOME", "XDG_CACHE_HOME", "MPLCONFIGDIR", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
 ENVIRONMENT = {
     "PATH": os.defpath,
@@ -37,9 +40,28 @@ class Stopped(Exception):
     """The process gave no usable answer. The message is the rest of a sentence about its code."""
 
 
+class Clock:
+    """Seconds, less those that a process spends queuing for a core, so that load costs nothing."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid, self._born, self._queued = pid, time.monotonic(), 0.0
+
+    def __call__(self) -> float:
+        now = time.monotonic()
+        with (
+            contextlib.suppress(OSError, ValueError, IndexError),
+            open(f"/proc/{self._pid}/schedstat", "rb", buffering=0) as statistics,
+        ):
+            queued = int(statistics.read(100).split()[1]) / 1e9
+            # A copy's id comes from the student's process, so this can only slow the clock so far.
+            self._queued = min(queued, (now - self._born) * MOST_QUEUING)
+        return now - self._queued
+
+
 class Process:
     def __init__(self, connection: socket.socket, pid: int) -> None:
         self.connection, self.pid = connection, pid
+        self.clock = Clock(pid)
         self.check_usage: Callable[[], None] = lambda: None
         """Called while waiting. It may raise `Stopped`."""
 
@@ -58,7 +80,7 @@ class Process:
         seconds: float = 300,
         handing: socket.socket | None = None,
     ) -> Any:
-        deadline = time.monotonic() + seconds
+        deadline = self.clock() + seconds
         body = pickle.dumps((request, arguments))
         try:
             self.connection.settimeout(max(seconds, 1))
@@ -73,12 +95,12 @@ class Process:
         except TimeoutError:
             raise Stopped("ran past the time limit") from None
         except (ConnectionError, ValueError, RecursionError):
-            raise Stopped("crashed or ended Python") from None
+            raise Stopped(CRASHED) from None
 
     def _receive(self, size: int, deadline: float) -> bytearray:
         received = bytearray()
         while len(received) < size:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and self.clock() > deadline:
                 raise TimeoutError
             self.check_usage()
             try:

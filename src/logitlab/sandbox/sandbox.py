@@ -1,24 +1,28 @@
 """One run of one notebook: the confined process, its snapshots and the tests' way in."""
 
 import contextlib
+import enum
 import marshal
 import os
 import signal
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
 from logitlab.course.limits import MB, Limits
-from logitlab.notebook.cells import Output
+from logitlab.marking.asserts import error_in
+from logitlab.notebook.cells import Output, as_dict
 from logitlab.notebook.outputs import cleaned
-from logitlab.sandbox.process import Process, Stopped
+from logitlab.sandbox.process import CRASHED, Process, Stopped
 from logitlab.sandbox.usage import TOO_MUCH_MEMORY, Usage
 from logitlab.support.errors import CourseError
 
-# In seconds. A quicker cell is unlikely to have passed a total, and looking takes time.
-TIME_TO_OVERSTEP = 0.05
+
+class Role(enum.Enum):
+    OWN = "the student's"
+    GIVEN = "the course's, and later cells may need what it sets"
+    DISPLAY = "a visible check, a picture or an experiment"
 
 
 class Sandbox:
@@ -45,16 +49,37 @@ class Sandbox:
         for process in (self.notebook, *self._snapshots):
             process.close()
 
-    def run_cell(self, source: str, seconds: float) -> list[Output]:
+    def run_cell(self, source: str, seconds: float, role: Role) -> list[Output]:
         """A cell answers for what it leaves behind, so that no later cell or test has to."""
-        began = time.monotonic()
-        outputs = cleaned(self.notebook.ask("cell", source, seconds=seconds))
-        if time.monotonic() - began > TIME_TO_OVERSTEP:
-            self._usage.inspect()
+        usage, pid = self._usage, self.notebook.pid
+        before = usage.share_of_memory(pid) if role is Role.DISPLAY else 0
+        outputs = cleaned(self.notebook.ask("cell", source, role is not Role.OWN, seconds=seconds))
+        if role is Role.OWN:
+            usage.inspect()
+        else:
+            usage.inspect_files()
         ran_out = any(output.get("ename") == "MemoryError" for output in outputs)
-        if ran_out and self._usage.holds_much_memory(self.notebook.pid):
+        # A visible check catches the error of an answer that fills the memory.
+        filled = role is Role.DISPLAY and usage.share_of_memory(pid) - before > 1 / 4
+        if filled or ran_out and usage.holds_much_memory(pid):
             raise Stopped(TOO_MUCH_MEMORY)
         return outputs
+
+    def run_asserts(self, parts: list[str], seconds: float) -> list[list[Output]]:
+        """Each part's outputs, as they were reported, up to the first part that raises."""
+        deadline = self.notebook.clock() + seconds
+        reported: list[list[Output]] = []
+        for part in parts:
+            reply = self.notebook.ask("test", part, seconds=deadline - self.notebook.clock())
+            if not isinstance(reply, list):
+                raise Stopped(CRASHED)
+            reported.append([as_dict(output) for output in reply])
+            if error := error_in(reported[-1]):
+                if error.get("ename") == "MemoryError":
+                    raise Stopped(TOO_MUCH_MEMORY)
+                break
+        self._usage.inspect_files()
+        return reported
 
     def snapshot(self, process: Process, seconds: float) -> Process:
         self._snapshots.append(process.fork(seconds=seconds))
@@ -114,13 +139,19 @@ class Probing:
     def probe(
         self, code: CodeType, inputs: tuple[Any, ...], seed: int, lasting: bool
     ) -> dict[str, Any]:
-        started = time.monotonic()
+        started = self.process.clock()
         try:
             if not self.stopped:
                 arguments = (marshal.dumps(code), inputs, seed, lasting)
-                return self.process.ask("probe", *arguments, seconds=self._seconds_left)
+                reply = self.process.ask("probe", *arguments, seconds=self._seconds_left)
+                # Endless growth meets this or the time limit first by chance, so both end the test.
+                if str(as_dict(reply).get("error")).startswith(
+                    ("MemoryError", "_ArrayMemoryError")
+                ):
+                    raise Stopped(TOO_MUCH_MEMORY)
+                return reply
         except Stopped as reason:
             self.stopped = str(reason)
         finally:
-            self._seconds_left -= time.monotonic() - started
+            self._seconds_left -= self.process.clock() - started
         return {"error": self.stopped}

@@ -7,6 +7,7 @@ only its own socket, so its death is seen at once.
 import contextlib
 import ctypes
 import gc
+import importlib
 import json
 import marshal
 import os
@@ -14,6 +15,9 @@ import pickle
 import signal
 import socket
 import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -63,8 +67,11 @@ class Server:
             os._exit(0)
 
     def fork(self, new_group: bool) -> int:
+        threaded = threading.active_count() > 1
         pid = os.fork()
         if pid == 0:
+            if threaded:
+                _restart_thread_pools()
             self.connection.close()
             self.connection = socket.socket(fileno=self.received[0])
             self.group = None
@@ -103,8 +110,20 @@ class Server:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
-    def cell(self, source: str) -> list[dict[str, Any]]:
-        return self.shell.outputs_of(source)
+    def preload(self, modules: list[str]) -> None:
+        """Import once what every submission would. One that fails is left to fail in its cell."""
+        for module in modules:
+            with (
+                contextlib.suppress(Exception, SystemExit),
+                warnings.catch_warnings(action="ignore"),
+            ):
+                importlib.import_module(module)
+
+    def cell(self, source: str, given: bool) -> list[dict[str, Any]]:
+        return self.shell.outputs_of(source, given)
+
+    def test(self, source: str) -> list[dict[str, Any]]:
+        return self.shell.outputs_of_test(source)
 
     def remember(self, source: str) -> None:
         """Note a cell that isn't run, so that it can be once what it calls has been replaced."""
@@ -123,6 +142,13 @@ class Server:
 
     def probe(self, code: bytes, inputs: tuple[Any, ...], seed: int, lasting: bool) -> Any:
         return probes.execute(self.shell.user_ns, marshal.loads(code), inputs, seed, lasting)
+
+
+def _restart_thread_pools() -> None:
+    """A copy has no threads, and a pool that counted on its idle ones would wait for ever."""
+    for pool in [each for each in gc.get_objects() if type(each) is ThreadPoolExecutor]:
+        if not pool._shutdown:
+            ThreadPoolExecutor.__init__(pool, pool._max_workers)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import sys
 import traceback
 from pathlib import Path
@@ -12,7 +13,12 @@ from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from logitlab.notebook.outputs import Outputs
+from logitlab.notebook.outputs import NO_SHELL, Outputs
+
+
+def _refuse_command(*_: Any) -> int:
+    print(NO_SHELL)
+    return 1
 
 
 class Stream(io.TextIOBase):
@@ -23,6 +29,8 @@ class Stream(io.TextIOBase):
 
     def write(self, text: str) -> int:
         self._shell.kept.write(self._name, text)
+        if self._name == "stderr" and sys._getframe(1).f_code.co_filename in self._shell.given:
+            self._shell.complaint += text[:1000]
         return len(text)
 
 
@@ -42,15 +50,24 @@ class LastValue(DisplayHook):
         self._is_active = False
 
     def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
-        Shell.instance().kept.show(format_dict, md_dict)
+        shell = Shell.instance()
+        shell.kept.show(format_dict, md_dict)
+        shell.value = format_dict.get("text/plain", "")[:100]
 
 
 class Shell(InteractiveShell):
     kept = Outputs()
+    given: set[str] = set()
+    """The file names of the course's own cells."""
+    value = complaint = ""
+    """The running cell's last value, and what the course's own code has written to stderr."""
+    _running_given = False
+    _failure: Outputs | None = None
 
     @classmethod
     def start(cls, settings: Path) -> "Shell":
         config = Config({"HistoryManager": {"enabled": False}})
+        os.system = _refuse_command  # type: ignore[assignment]
         return cls.instance(
             config=config,
             ipython_dir=str(settings),
@@ -58,16 +75,41 @@ class Shell(InteractiveShell):
             displayhook_class=LastValue,
         )
 
-    def outputs_of(self, source: str) -> list[dict[str, Any]]:
-        self.kept = Outputs()
+    def outputs_of_test(self, source: str) -> list[dict[str, Any]]:
+        """With the error or the last value at the end, where no cap on outputs can hide it."""
+        outputs = [each for each in self.outputs_of(source, True) if "traceback" not in each]
+        if self.complaint and not self._failure:
+            # nbgrader documents this as a way for a test to fail.
+            self._fail("AssertionError", [self.complaint.strip()])
+        if self._failure:
+            return outputs + self._failure.finished()
+        value = {"output_type": "execute_result", "data": {"text/plain": self.value}}
+        return [*outputs[:-1], value] if self.value else outputs
+
+    def outputs_of(self, source: str, given: bool) -> list[dict[str, Any]]:
+        self.kept, self._failure, self._running_given = Outputs(), None, given
+        self.value = self.complaint = ""
         with (
             contextlib.redirect_stdout(Stream(self, "stdout")),
             contextlib.redirect_stderr(Stream(self, "stderr")),
         ):
-            self.run_cell(source, store_history=True)
+            result = self.run_cell(source, store_history=True)
+        # IPython reports a few errors, such as an unknown magic, without a traceback.
+        if (error := result.error_before_exec or result.error_in_exec) and not self._failure:
+            self._fail(type(error).__name__, [f"{type(error).__name__}: {error}"])
         # It holds a failed cell's frames, and with them whatever memory that cell ran out of.
         self.last_execution_result = None
         return self.kept.finished()
+
+    async def run_ast_nodes(self, nodelist: Any, cell_name: str, *args: Any, **kwargs: Any) -> Any:
+        if self._running_given:
+            self.given.add(cell_name)
+        return await super().run_ast_nodes(nodelist, cell_name, *args, **kwargs)
+
+    def _fail(self, name: str, lines: list[str]) -> None:
+        self._failure = Outputs()
+        for outputs in (self.kept, self._failure):
+            outputs.fail(name, lines)
 
     def showtraceback(self, *_: Any, **__: Any) -> None:
         # Only the student's own frames: the others show paths on the grading machine.
@@ -76,16 +118,20 @@ class Shell(InteractiveShell):
         own = [frame for frame in frames if frame.filename.startswith("<ipython")][-10:]
         lines = [f"In {frame.name}, line {frame.lineno}: {frame.line}" for frame in own]
         lines.append("".join(traceback.format_exception_only(error)).rstrip())
-        self.kept.fail(type(error).__name__, lines)
+        self._fail(type(error).__name__, lines)
 
     showsyntaxerror = showindentationerror = showtraceback
+
+    def _tee(self, channel: str) -> Any:
+        # IPython would keep a second, uncapped copy of every output.
+        return contextlib.nullcontext()
 
     def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
         # IPython would lay out a second, slow traceback for a history that is never read.
         return {}
 
     def getoutput(self, *_: Any, **__: Any) -> None:
-        print("Shell commands aren't run during grading.")
+        _refuse_command()
 
     system = getoutput
 

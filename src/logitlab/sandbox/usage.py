@@ -19,7 +19,7 @@ class Usage:
         self._group, self._scratch, self._limits = group, scratch, limits
         self._mapped = _mapped(group)
         self._memory_allowed = 2 * limits.memory_mb * MB
-        self._written_before = 0
+        self._written_before = self._written()
         self._inspected = time.monotonic()
         self.own_processes = 1
         """Those that the grader has started, which don't count."""
@@ -31,7 +31,10 @@ class Usage:
 
     def holds_much_memory(self, pid: int) -> bool:
         """Whether a process holds so much that the next code to run in it could go short."""
-        return _mapped(pid) - self._mapped > self._limits.memory_mb * MB / 2
+        return self.share_of_memory(pid) > 1 / 2
+
+    def share_of_memory(self, pid: int) -> float:
+        return (_mapped(pid) - self._mapped) / (self._limits.memory_mb * MB)
 
     def members(self) -> list[int]:
         members = []
@@ -58,9 +61,12 @@ class Usage:
         # Resident sizes count shared pages many times over, but are far quicker to read.
         if resident > self._memory_allowed and sum(map(_own_share, alive)) > self._memory_allowed:
             raise Stopped(TOO_MUCH_MEMORY)
+        self.inspect_files()
+        self._inspected = time.monotonic()
+
+    def inspect_files(self) -> None:
         if self._written() - self._written_before > self._limits.file_mb * MB:
             raise Stopped("wrote too much to disk")
-        self._inspected = time.monotonic()
 
     def _written(self) -> int:
         total = 0
