@@ -17,7 +17,7 @@ def best_isolation() -> Isolation:
 def open_runner(
     assignment: Assignment, isolation: Isolation
 ) -> contextlib.AbstractContextManager[Runner]:
-    if not any(name.endswith("/checks/__init__.py") for name in assignment.support):
+    if assignment.lab and not any(n.endswith("/checks/__init__.py") for n in assignment.support):
         raise CourseError(f"{assignment.name} isn't built yet. Run `logitlab build` first.")
     if isolation is Isolation.FULL and (reason := why_not_isolated()):
         raise CourseError(
