@@ -18,12 +18,11 @@ from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.job import Job, Runner
 from logitlab.grading.kernel_runner import KernelRunner
 from logitlab.grading.reference import filled_in, without_display
-from logitlab.grading.retry import run_and_retry
 from logitlab.support.parallel import in_parallel
 
 
 def differences(runner: Runner, kernel: Runner, jobs: list[Job], index: int) -> list[str]:
-    ours, kernels = run_and_retry(runner, jobs[index])[0].verdicts, kernel.run(jobs[index]).verdicts
+    ours, kernels = runner.run(jobs[index]).verdicts, kernel.run(jobs[index]).verdicts
     return [
         f"{test}: {ours[test].score} and {kernels[test].score} {kernels[test].stopped}"
         for test in ours

@@ -51,7 +51,7 @@ def test_only_what_changed_is_regraded(tiny_course):
 
     for change in (
         lambda: edit_master(tiny_course, "test_squash", "uniform(-9, 9", "uniform(-8, 8"),
-        lambda: (tiny_course.source("tiny") / "table.csv").write_text("x\n1\n"),
+        lambda: (tiny_course.source("tiny") / "tiny_lab" / "more.py").write_text("x = 1"),
         lambda: (tiny_course.private / "seed.txt").write_text("another seed altogether"),
         lambda: (tiny_course.root / "gradebook.db").unlink(),
     ):

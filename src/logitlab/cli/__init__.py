@@ -41,7 +41,7 @@ def _options(
 
 
 def main() -> None:
-    _prepare_process()
+    prepare_process()
     try:
         app(prog_name="logitlab")
     except CourseError as error:
@@ -50,7 +50,7 @@ def main() -> None:
         sys.exit(f"Error: {error.filename or 'a file operation failed'}: {error.strerror or error}")
 
 
-def _prepare_process() -> None:
+def prepare_process() -> None:
     # Workers already fill every core.
     for threads in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[threads] = "1"

@@ -8,10 +8,18 @@ from logitlab.course.limits import MB
 from logitlab.support.files import write_tree
 
 
-def lay_out(assignment: Assignment, stage: Path, scratch: Path, own: dict[str, bytes]) -> None:
-    """`stage` holds the assignment's files, read-only. A student's never take their place."""
+def lay_out(
+    assignment: Assignment, stage: Path | None, scratch: Path, own: dict[str, bytes]
+) -> None:
+    """`stage` holds the assignment's files, read-only. Without one, they are copied.
+
+    A student's files never take their place.
+    """
     support = assignment.support
-    if assignment.is_plain:
+    if stage is None:
+        shared = set()
+        write_tree(scratch, support)
+    elif assignment.is_plain:
         # Its notebooks may write anywhere in their folder, so only large files are shared.
         shared = {n for n, c in support.items() if len(c) > MB} - assignment.students_may_edit
         write_tree(scratch, {name: support[name] for name in support.keys() - shared})
@@ -19,7 +27,7 @@ def lay_out(assignment: Assignment, stage: Path, scratch: Path, own: dict[str, b
         shared = {name.partition("/")[0] for name in support}
     for name in shared:
         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-        (scratch / name).symlink_to(stage / name)
+        (scratch / name).symlink_to((stage or scratch) / name)
     fixed = support.keys() - assignment.students_may_edit
     for name, content in own.items():
         if name not in fixed and name.partition("/")[0] not in shared:

@@ -1,0 +1,115 @@
+"""logitlab beside stock nbgrader on plain assignments: nbgrader's own sample and test notebooks.
+
+`speed` grades a class on ps1, with nothing skipped. `marks` compares every automatic mark.
+"""
+
+import argparse
+import random
+import shutil
+import tempfile
+from pathlib import Path
+
+import nbformat
+import nbgrader
+from against_stock import run_stock, scores
+from classroom import timed
+
+PACKAGE = Path(nbgrader.__file__).parent
+GUIDE, FILES = PACKAGE / "docs/source/user_guide", PACKAGE / "tests/apps/files"
+SETTINGS = "c = get_config()\nc.IncludeHeaderFooter.header = 'source/header.ipynb'\n"
+# The masters in nbgrader's tests, each with the submissions that those tests hand in for it.
+TEST_MASTERS = {
+    "submitted-unchanged": [
+        "submitted-changed",
+        "submitted-cheat-attempt",
+        "submitted-cheat-attempt-alternative",
+        "submitted-grade-cell-changed",
+        "submitted-locked-cell-changed",
+    ],
+    "autotest-simple": ["autotest-simple-changed", "autotest-simple-unchanged"],
+    "autotest-hashed": ["autotest-hashed-changed", "autotest-hashed-unchanged"],
+    "autotest-hidden": ["autotest-hidden-changed-right", "autotest-hidden-changed-wrong"],
+    "autotest-multi": ["autotest-multi-changed", "autotest-multi-unchanged"],
+    "test": [],
+    "test-hidden-tests": [],
+    "test-with-output": [],
+    "test-v2": [],
+    "open_relative_file": [],
+    "side-effects": [],
+    "timeout": [],
+    "validating-environment-variable": [],
+    "validation-zero-points": [],
+}
+
+
+def released_by_stock(root: Path, name: str, files: list[Path]) -> None:
+    (root / "source" / name).mkdir(parents=True)
+    for file in files:
+        shutil.copy(file, root / "source" / name)
+    shutil.copy(GUIDE / "source" / "header.ipynb", root / "source")
+    shutil.copy(FILES / "autotests.yml" if len(files) < 3 else GUIDE / "autotests.yml", root)
+    (root / "nbgrader_config.py").write_text(SETTINGS + "c.Execute.timeout = 5\n")
+    timed(root, "nbgrader", "generate_assignment", name)
+
+
+def hand_in(root: Path, name: str, student: str, right: float, rng: random.Random) -> None:
+    """The release, with each answer filled in from the master at this rate."""
+    folder = shutil.copytree(root / "release" / name, root / "submitted" / student / name)
+    for path in folder.glob("*.ipynb"):
+        master, notebook = (nbformat.read(p, 4) for p in (root / "source" / name / path.name, path))
+        answers = (
+            [cell for cell in each.cells if cell.metadata.get("nbgrader", {}).get("solution")]
+            for each in (master, notebook)
+        )
+        for solved, cell in zip(*answers, strict=True):
+            if rng.random() < right:
+                cell.source = solved.source
+        nbformat.write(notebook, path)
+
+
+def compare(root: Path, name: str) -> tuple[float, float, int, dict[object, object]]:
+    """Both times, the number of marks, and those that differ."""
+    copy = Path(shutil.copytree(root, root.with_name(f"{root.name}-stock")))
+    ours, stock = timed(root, "logitlab", "grade", name).seconds, run_stock(copy, name)
+    found, expected = scores(root, name), scores(copy, name)
+    pairs = {(s, *c): (found[s][c], mark) for s, own in expected.items() for c, mark in own.items()}
+    return ours, stock, len(pairs), {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def speed(scratch: Path, size: int) -> None:
+    root, rng = scratch / "course", random.Random(7)
+    released_by_stock(root, "ps1", list((GUIDE / "source" / "ps1").iterdir()))
+    for number in range(size):
+        hand_in(root, "ps1", f"sample-{number:03}", rng.choice([1, 1, 0.8, 0.5]), rng)
+    ours, stock, count, differing = compare(root, "ps1")
+    print(f"ps1, {size} submissions: logitlab {ours:.1f} s, stock {stock:.0f} s, ", end="")
+    print(f"{stock / ours:.1f} times. Of {count} marks, these differ: {differing}")
+
+
+def marks(scratch: Path) -> None:
+    masters = {name: list((GUIDE / "source" / name).iterdir()) for name in ("ps1", "ps1_autotest")}
+    masters |= {name: [FILES / f"{name}.ipynb", FILES / "data.txt"] for name in TEST_MASTERS}
+    for name, files in masters.items():
+        root = scratch / name
+        released_by_stock(root, name, files)
+        for student, right in {"right": 1, "partly": 0.5, "untouched": 0}.items():
+            hand_in(root, name, student, right, random.Random(1))
+        for other in TEST_MASTERS.get(name, []):
+            folder = shutil.copytree(root / "release" / name, root / "submitted" / other / name)
+            shutil.copy(FILES / f"{other}.ipynb", folder / f"{name}.ipynb")
+        if name == "ps1":
+            shutil.copytree(GUIDE / "submitted", root / "submitted", dirs_exist_ok=True)
+        _, _, count, differing = compare(root, name)
+        print(f"{name}: of {count} marks, these differ: {differing}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=["speed", "marks"])
+    parser.add_argument("--students", type=int, default=60)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments.measure == "speed":
+            speed(Path(folder), arguments.students)
+        else:
+            marks(Path(folder))
