@@ -128,6 +128,17 @@ class Student:
                 outcome.result, outcome.args = result, after
         return outcome
 
+    def rerun(self, *names: str, **changed: np.ndarray) -> Outcome:
+        """Work these variables out again by the student's code, with other values for given arrays.
+
+        The result holds one value for each name. A value that was pasted in comes back as it was.
+        """
+        return self.run(_rerun, names, changed)
+
+    def depends_on(self, *names: str, **changed: np.ndarray) -> bool:
+        """Whether these variables would come out differently with those arrays changed."""
+        return self.run(_depends_on, names, changed).value is not False
+
     @staticmethod
     def expect(got: Any, expected: Any, *, rtol: float = 1e-6, atol: float = 1e-9) -> None:
         """Fail unless type, shape and values agree. Nothing is broadcast."""
@@ -158,3 +169,15 @@ class Student:
                 raise CourseError(f"The test of {self._answer} failed: {error}") from error
         self._enter(f"{stage}, after {compute.__name__}")
         return _computed[key]
+
+
+def _rerun(nb: Any, names: tuple[str, ...], changed: dict[str, np.ndarray]) -> tuple[Any, ...]:
+    from logitlab.checks.rerun import rerun
+
+    return rerun(nb, *names, **changed)
+
+
+def _depends_on(nb: Any, names: tuple[str, ...], changed: dict[str, np.ndarray]) -> bool:
+    from logitlab.checks.rerun import depends_on
+
+    return depends_on(nb, *names, **changed)
