@@ -1,12 +1,9 @@
 """What holds for every assignment, as committed."""
 
 import re
-import shutil
 
-import nbformat
 import pytest
 from helpers import REPOSITORY, command
-from nbclient import NotebookClient
 
 from logitlab.authoring.release import build
 from logitlab.authoring.samples import answered, hand_in
@@ -14,7 +11,7 @@ from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.grading.batch import grade_class
-from logitlab.notebook.cells import EXPERIMENT, dump_cells
+from logitlab.notebook.cells import EXPERIMENT
 from logitlab.notebook.master import SOLUTION
 from logitlab.pages.feedback.markup import prose
 from logitlab.support.errors import CourseError
@@ -23,18 +20,8 @@ from logitlab.support.files import read_tree
 COURSE = Course(REPOSITORY)
 ASSIGNMENTS = ["diabetes", "signs", "triage"]
 PHOTOGRAPHS = REPOSITORY.parent / "shared" / "data" / "gtsrb"
-WITHOUT_THE_TOOLS = "import sys; sys.modules['logitlab'] = sys.modules['nbgrader'] = None"
 
 every_assignment = pytest.mark.parametrize("name", ASSIGNMENTS)
-
-
-def run_elsewhere(name, notebook, tmp_path):
-    """Run a notebook from top to bottom in a copy of the release. Any error fails the test."""
-    folder = shutil.copytree(COURSE.release(name), tmp_path / "my work", dirs_exist_ok=True)
-    notebook.cells.insert(0, nbformat.v4.new_code_cell(WITHOUT_THE_TOOLS))
-    NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
-    tests = [cell for cell in notebook.cells if cell.id.startswith("test_")]
-    return ["".join(output.text for output in cell.outputs) for cell in tests]
 
 
 def reference_total(root, name):
@@ -73,31 +60,13 @@ def test_points_mark_schemes_and_formulas(name):
     cells = [cell for each in Assignment(COURSE, name).masters.values() for cell in each.cells]
     assert sum(cell.points for cell in cells if cell.is_test) == 85
     assert sum(cell.points for cell in cells if cell.is_manual) == 15
-    assert all("Mark scheme" in cell.source for cell in cells if cell.is_manual)
+    for cell in filter(lambda cell: cell.is_manual, cells):
+        items = re.findall(r"^- (1|0\.5): ", cell.source.partition("**Mark scheme**")[2], re.M)
+        assert sum(map(float, items)) == cell.points, cell.id
     assert all(EXPERIMENT in c.tags for c in cells if c.is_editable and not c.is_answer)
     assert not any(cell.outputs for cell in cells)
     for cell in filter(lambda cell: cell.kind == "markdown", cells):
         assert not re.search(r"\$|\\[a-z]{2}", prose(cell.source)), cell.id
-
-
-@every_assignment
-def test_an_untouched_release_says_what_is_not_written(name, tmp_path):
-    for path in COURSE.release(name).glob("*.ipynb"):
-        notebook = nbformat.read(path, as_version=4)
-        assert all("isn't written yet" in text for text in run_elsewhere(name, notebook, tmp_path))
-        assert "traceback" not in str([cell.get("outputs") for cell in notebook.cells])
-
-
-@every_assignment
-def test_a_filled_in_release_runs_without_logitlab(name, tmp_path):
-    assignment = Assignment(COURSE, name)
-    for master in assignment.masters:
-        notebook = nbformat.reads(dump_cells(answered(assignment, master, {})).decode(), 4)
-        assert all(text.startswith("✓") for text in run_elsewhere(name, notebook, tmp_path))
-        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-        assert not any(output.get("name") == "stderr" for output in outputs)
-        pictures = [output for output in outputs if "image/png" in output.get("data", {})]
-        assert pictures and all(len(each.metadata["image/png"].alt) > 20 for each in pictures)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ def plotted_by(function, plot, lab, nb, table):
     stub = SimpleNamespace(**{plot: plotted.append})
     X, y = lab.load_dataset(table)
     source = next(cell.source for cell in LESSON.cells if f"def {function}(" in cell.source)
-    exec(source, vars(nb) | {"X": X, "y": y, "signs_lab": stub})
+    source = source.removeprefix("import signs_lab")
+    exec(source, vars(nb) | {"X_signs": X, "y_signs": y, "signs_lab": stub})
     return plotted[0]
 
 

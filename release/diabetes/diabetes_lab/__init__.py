@@ -1,5 +1,6 @@
 """Data, pictures and checks for ridge.ipynb and diabetes.ipynb."""
 
+from .checks.cell_errors import explain_cell_errors
 from .curve_plots import (
     plot_errors_by_degree,
     plot_final_fit,
@@ -24,6 +25,8 @@ from .plots import (
 
 check = checker.check
 start = checker.start
+# On import, since any cell may be the first to run after a restart.
+explain_cell_errors(checker)
 
 __all__ = [
     "FEATURES",

@@ -1,19 +1,22 @@
 """The public examples behind `diabetes_lab.check`, in the order of the two notebooks."""
 
-import contextlib
-import io
 import re
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from .checks import Checker, Problem, named
+from .checks import Checker, Problem, listening, named
+from .checks.lineage import Lineage
+from .checks.rerun import depends_on, rerun
 from .loading import Splits, load_curve, load_pima, split_pima
 
 Results = dict[str, Any]
 
-checker = Checker(__file__)
+# An answer that uses one of these gets no marks.
+LIBRARIES = ["sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize"]
+
+checker = Checker(__file__, stand_ins=LIBRARIES, allowed=[])
 
 
 def _column(*values: float) -> np.ndarray:
@@ -160,6 +163,24 @@ def _chosen_fit(nb: Any) -> Results:
     return {"the test RMSE is below 0.5": bool(clears)}
 
 
+@final_fit.example("your code for l_best and theta, run again with other values in Y_test")
+def _fit_ignores_the_test_points(nb: Any) -> Results:
+    other = np.zeros_like(_curve()[3])
+    _require(not depends_on(nb, "l_best", Y_test=other), "l_best depends on the test points")
+    _require(not depends_on(nb, "theta", Y_test=other), "theta depends on the test points")
+    return {}
+
+
+@final_fit.example(
+    "your code for l_best and theta, run again with a straight line, free of noise, in Y_train"
+)
+def _fit_follows_the_data(nb: Any) -> Results:
+    l_best, theta = rerun(nb, "l_best", "theta", Y_train=1.5 + 0.5 * _curve()[0])
+    _require(not np.array_equal(theta, nb.theta), "theta isn't worked out from Y_train")
+    _require(l_best != nb.l_best, "l_best stays the same, though another λ is now far better")
+    return {}
+
+
 # diabetes.ipynb
 
 FEATURES_2_BY_3 = "X = [[1, 2, 0], [0, 1, 3]]"
@@ -263,7 +284,7 @@ fit = checker.exercise("model_fit")
 
 def _fit(nb: Any, alpha: float, n_epochs: int, **options: bool) -> tuple[Results, str]:
     arguments = (_column(0.5, -0.5), 0.25, _features(), np.array([[0, 1, 1]]), alpha, n_epochs)
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
+    with listening() as printed:
         params, losses = named(
             _call(nb.model_fit, *arguments, **options), "params", "losses"
         ).values()
@@ -345,6 +366,20 @@ def _scaled_pima() -> Splits:
     X_train, Y_train, X_test, Y_test = split_pima(load_pima())
     maxima = X_train.max(axis=1, keepdims=True)
     return X_train / maxima, Y_train, X_test / maxima, Y_test
+
+
+@training_run.example("your code for params, run again with other labels in Y_test")
+def _run_ignores_the_test_split(nb: Any) -> Results:
+    other = 1 - _scaled_pima()[3]
+    _require(not depends_on(nb, "params", Y_test=other), "params depends on the test split")
+    return {}
+
+
+@training_run.example("the code that sets params")
+def _run_trains(nb: Any) -> Results:
+    # Only read, since training once more would double the wait.
+    _require("Y_train" in Lineage(vars(nb), ["params"]).reads, "it never uses Y_train")
+    return {}
 
 
 @training_run.example("your params and losses, tried with your own model_predict")

@@ -1,5 +1,6 @@
 """Loading, pictures and checks for the signs notebook. You don't need to read or change it."""
 
+from .checks.cell_errors import explain_cell_errors
 from .examples import checker
 from .gallery import show_mistakes, show_samples, show_track
 from .loading import DATA_FILE, FEATURES, describe_data, load_dataset
@@ -19,6 +20,8 @@ from .report import print_report
 
 check = checker.check
 start = checker.start
+# On import, since any cell may be the first to run after a restart.
+explain_cell_errors(checker)
 
 __all__ = [
     "DATA_FILE",

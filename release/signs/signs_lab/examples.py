@@ -1,21 +1,22 @@
 """The small examples that each visible check tries."""
 
-import io
 import re
-from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from .checks import Checker, Problem, named
+from .checks import Checker, Problem, listening, named
 from .hurry import hurried
 from .loading import DATA_FILE, FEATURES, SPLITS, Array, load_dataset
 
 Results = dict[str, Any]
 
-checker = Checker(__file__)
+# An answer that uses one of these gets no marks.
+LIBRARIES = ["sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize"]
+
+checker = Checker(__file__, stand_ins=LIBRARIES, allowed=[])
 
 PARTS = ("X_train", "y_train", "X_val", "y_val", "X_test", "y_test")
 WORKED = "X = [[2, 1], [0, 1], [1, 5]], w = [1, -0.5], b = 0.5"
@@ -277,7 +278,7 @@ def _large_losses(nb: Any) -> Results:
 
 
 def _printed(nb: Any, iterations: int) -> tuple[Results, list[float]]:
-    with redirect_stdout(io.StringIO()) as output:
+    with listening() as output:
         run = _train_bias(nb, 13.0, iterations)
     decimals = re.findall(r"\d*\.\d+(?:e[-+]?\d+)?", output.getvalue(), re.IGNORECASE)
     return run, [float(number) for number in decimals]

@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import io
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest.mock import patch
@@ -10,17 +9,21 @@ from unittest.mock import patch
 import numpy as np
 from scipy import sparse
 
-from .checks import Checker, Problem, named
+from .checks import Checker, Problem, listening, named
 from .classifier import accuracy
 from .loading import Example, as_example
 
 Results = dict[str, Any]
 
-checker = Checker(__file__)
+# An answer that uses one of these gets no marks.
+LIBRARIES = ["sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize"]
+TEXT_TOOLS = ["CountVectorizer", "ENGLISH_STOP_WORDS", "get_stop_words", "NotFittedError"]
+
+checker = Checker(__file__, stand_ins=LIBRARIES, allowed=TEXT_TOOLS)
 
 
 def _lines_printed(action: Callable[[], Any]) -> int:
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
+    with listening() as printed:
         action()
     return len(printed.getvalue().splitlines())
 

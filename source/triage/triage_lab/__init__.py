@@ -1,5 +1,6 @@
 """Loading, checks and pictures for the triage notebook."""
 
+from .checks.cell_errors import explain_cell_errors
 from .classifier import Classifier, evaluate
 from .examples import checker, tiny_examples
 from .experiments import compare_settings, race_sparse_and_dense, trace_two_weights
@@ -18,6 +19,8 @@ from .reports import explain, show_confident_errors, show_cut_offs, show_samples
 
 check = checker.check
 start = checker.start
+# On import, since any cell may be the first to run after a restart.
+explain_cell_errors(checker)
 
 __all__ = [
     "Classifier",

@@ -9,6 +9,7 @@ from .exercise import Problem, named
 from .figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, new_figure, show
 from .pictures import Drawing, picture
 from .tables import DataError, read_table
+from .watch import listening
 
 __all__ = [
     "BLUE",
@@ -22,6 +23,7 @@ __all__ = [
     "DataError",
     "Drawing",
     "Problem",
+    "listening",
     "named",
     "new_figure",
     "picture",

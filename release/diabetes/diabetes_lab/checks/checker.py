@@ -7,18 +7,14 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-from IPython import get_ipython
 
 from .exercise import Example, Exercise, Observation
 from .pictures import ready_made
 from .plain import decode
-from .stand_ins import find_stand_in
-from .unwritten import excuse_stubs
-from .watch import seed_generators
+from .stand_ins import LIBRARIES, TEXT_TOOLS, find_stand_in
+from .start import prepare_notebook
 
 RESULTS_FILE = "expected.json"
 STAND_IN = "stand-in"
@@ -47,18 +43,37 @@ class Known:
 
 
 class Checker:
-    """The exercises of one assignment, in the order in which they are set."""
+    """The exercises of one assignment, in the order in which they are set.
 
-    def __init__(self, examples_file: str) -> None:
+    No answer may use the libraries or routines in `stand_ins`, apart from those in `allowed`.
+    """
+
+    def __init__(
+        self,
+        examples_file: str,
+        *,
+        stand_ins: Iterable[str] = LIBRARIES,
+        allowed: Iterable[str] = TEXT_TOOLS,
+    ) -> None:
+        self._stand_ins, self._allowed = tuple(stand_ins), tuple(allowed)
         self.folder = Path(examples_file).parent
         self.exercises: dict[str, Exercise] = {}
         self.latest: dict[str, Diagnosis] = {}
 
     def exercise(
-        self, name: str, *, defines: Iterable[str] = (), stand_ins: Iterable[str] = ()
+        self,
+        name: str,
+        *,
+        defines: Iterable[str] = (),
+        stand_ins: Iterable[str] = (),
+        allowed: Iterable[str] = (),
     ) -> Exercise:
-        """`name` is the answer cell's grade id, and by default the name that it defines."""
-        self.exercises[name] = Exercise(name, tuple(defines) or (name,), tuple(stand_ins))
+        """`name` is the answer cell's grade id, and by default the name that it defines.
+
+        `stand_ins` and `allowed` add to the assignment's own.
+        """
+        stand_ins, allowed = (*self._stand_ins, *stand_ins), (*self._allowed, *allowed)
+        self.exercises[name] = Exercise(name, tuple(defines) or (name,), stand_ins, allowed)
         return self.exercises[name]
 
     @cached_property
@@ -84,16 +99,7 @@ class Checker:
             _ = self.known
             if grading:
                 ready_made.update(self._stored["pictures"])
-        if "deps" not in sys.path:
-            sys.path.append("deps")
-        if shell := get_ipython():
-            excuse_stubs(shell)
-            if grading:
-                # Each cell then draws the same numbers, whichever cells before it were skipped.
-                shell.events.register("pre_run_cell", lambda _: seed_generators(0))
-        packages = ("numpy", "pandas", "matplotlib", "scikit-learn")
-        versions = ", ".join(f"{name} {version(name)}" for name in packages)
-        print(f"✓ Ready: Python {sys.version.split()[0]}, {versions}.")
+        prepare_notebook(self, grading)
 
     def check(self, name: str) -> None:
         """Try an answer on the public examples and say how it went."""
@@ -120,7 +126,9 @@ class Checker:
         exercise = self.exercises[name]
         answers = {defined for each in self.exercises.values() for defined in each.defines}
         others = answers - set(exercise.defines)
-        return find_stand_in(namespace, exercise.defines, exercise.stand_ins, skip=others)
+        return find_stand_in(
+            namespace, exercise.defines, exercise.stand_ins, exercise.allowed, skip=others
+        )
 
     def _called_by(self, name: str, namespace: dict[str, Any]) -> list[str]:
         called = set()

@@ -4,27 +4,32 @@ This follows the names in compiled code. It catches ordinary use, not concealmen
 """
 
 import ast
+import contextlib
 import dis
 import functools
 import inspect
 import sys
+import sysconfig
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from .history import bound_by, cells_run, leading_to, parsed
+
+# What an assignment bans, and lets through, unless its `Checker` says otherwise.
 LIBRARIES = ("sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize")
-ALLOWED = ("CountVectorizer", "ENGLISH_STOP_WORDS", "get_stop_words", "NotFittedError")
+TEXT_TOOLS = ("CountVectorizer", "ENGLISH_STOP_WORDS", "get_stop_words", "NotFittedError")
 
 
 def find_stand_in(
     namespace: dict[str, Any],
     names: Collection[str],
     banned: Collection[str],
+    allowed: Collection[str],
     skip: Collection[str],
 ) -> str | None:
     """The first banned routine that `names` or their helpers use. `skip` holds other answers."""
-    banned = (*LIBRARIES, *banned)
     routines = {id(found): name for name in banned if (found := _lookup(name)) is not None}
     queue = [_answer(namespace, name) for name in names]
     visible = {name: value for name, value in namespace.items() if name not in skip}
@@ -44,8 +49,8 @@ def find_stand_in(
         else:
             queue += _wrapped(item)
             name = routines.get(id(item)) or _origin(item)
-        if any(f"{name}.".startswith(f"{prefix}.") for prefix in banned) and not (
-            set(name.split(".")) & set(ALLOWED)
+        if any(f"{name}.".startswith(f"{prefix}.") for prefix in banned) and not any(
+            f".{part}." in f".{name}." for part in allowed
         ):
             return ".".join(part for part in name.split(".") if not part.startswith("_"))
     return None
@@ -60,52 +65,13 @@ def _answer(namespace: dict[str, Any], name: str) -> Any:
     value = namespace.get(name)
     if callable(value):
         return value
-    for cell in reversed(namespace.get("In", [])):
-        try:
-            code = compile(cell, "<cell>", "exec")
-        except (SyntaxError, ValueError):
-            continue
-        if any(op.opname == "STORE_NAME" and op.argval == name for op in _instructions(code)):
-            statements = _leading_to(name, ast.parse(cell), namespace)
-            return compile(ast.Module(statements, []), "<cell>", "exec")
-    return None
-
-
-def _leading_to(name: str, cell: ast.Module, namespace: dict[str, Any]) -> list[ast.stmt]:
-    """The statements that the variable's value can come from, without those that just check it."""
-    needed, kept = {name}, []
-    for statement in reversed(cell.body):
-        parts = list(ast.walk(statement))
-        if needed & {_changed_by(part, namespace) for part in parts}:
-            kept.append(statement)
-            names = [part for part in parts if isinstance(part, ast.Name)]
-            if isinstance(statement, ast.Assign):
-                needed -= {
-                    target.id for target in statement.targets if isinstance(target, ast.Name)
-                }
-                names = [each for each in names if isinstance(each.ctx, ast.Load)]
-            needed |= {each.id for each in names}
-    return kept[::-1]
-
-
-def _changed_by(part: ast.AST, namespace: dict[str, Any]) -> str | None:
-    """The variable that this binds, assigns into, or calls a method of for the effect alone."""
-    match part:
-        case ast.FunctionDef() | ast.ClassDef():
-            return part.name
-        case ast.alias():
-            return (part.asname or part.name).partition(".")[0]
-        case ast.Name(ctx=ast.Store()):
-            return part.id
-        case (
-            ast.Subscript(owner, ctx=ast.Store())
-            | ast.Attribute(owner, ctx=ast.Store())
-            | ast.Expr(ast.Call(ast.Attribute(owner)))
-        ):
-            while isinstance(owner, ast.Subscript | ast.Attribute):
-                owner = owner.value
-            if isinstance(owner, ast.Name) and not inspect.ismodule(namespace.get(owner.id)):
-                return owner.id
+    for cell in reversed(cells_run(namespace)):
+        if name in cell and (tree := parsed(cell)) and name in bound_by(tree):
+            # A cell that Python can parse but not compile never ran.
+            with contextlib.suppress(SyntaxError):
+                return compile(
+                    ast.Module(leading_to([name], tree, namespace), []), "<cell>", "exec"
+                )
     return None
 
 
@@ -115,7 +81,17 @@ def _is_own(item: Any, namespace: dict[str, Any]) -> bool:
     if item.__module__ == namespace.get("__name__"):
         return True
     file = getattr(sys.modules.get(item.__module__), "__file__", None)
-    return file is not None and Path(file).absolute().is_relative_to(Path("deps").absolute())
+    return file is not None and _is_handed_in(Path(file).absolute())
+
+
+def _is_handed_in(module: Path) -> bool:
+    """Whether it lies in the notebook's folder, outside the support package and any environment."""
+    return (
+        module.is_relative_to(Path.cwd())
+        and not module.is_relative_to(Path(__file__).absolute().parents[1])
+        and not module.is_relative_to(sysconfig.get_path("stdlib"))
+        and "site-packages" not in module.relative_to(Path.cwd()).parts
+    )
 
 
 def _parts(item: Any, namespace: dict[str, Any], visible: dict[str, Any]) -> list[Any]:

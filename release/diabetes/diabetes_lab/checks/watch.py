@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from .deprecations import refuse_expired
+
 MAX_PRINTED = 100_000
 
 entropy: Any = np.random.bit_generator
@@ -55,6 +57,7 @@ def watch(action: Callable[[], Any], seed: int) -> Watched:
     ):
         # Only numerical trouble counts: a student's own warnings are theirs to print.
         warnings.simplefilter("ignore")
+        refuse_expired()
         warnings.filterwarnings("always", ".* encountered in ", RuntimeWarning)
         warnings.showwarning = note
         try:
@@ -63,6 +66,17 @@ def watch(action: Callable[[], Any], seed: int) -> Watched:
             watched.error = error
     watched.stdout = stdout.getvalue()
     return watched
+
+
+@contextlib.contextmanager
+def listening() -> Iterator[io.StringIO]:
+    """Lets an example read what an answer prints, without hiding it from the student."""
+    heard = CappedText()
+    try:
+        with contextlib.redirect_stdout(heard):
+            yield heard
+    finally:
+        print(heard.getvalue(), end="")
 
 
 def seed_generators(seed: int) -> None:

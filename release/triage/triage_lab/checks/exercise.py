@@ -89,6 +89,7 @@ class Exercise:
     name: str
     defines: tuple[str, ...]
     stand_ins: tuple[str, ...]
+    allowed: tuple[str, ...]
     examples: list[Example] = field(default_factory=list)
 
     def example(
