@@ -50,7 +50,7 @@ def compare(scratch: Path, name: str, size: int) -> None:
     )
     print(
         f"{name}, {size} submissions: logitlab {ours:.1f} s, with --run-all {run_all:.1f} s, "
-        f"stock {theirs:.0f} s: {theirs / ours:.1f} times, or {theirs / run_all:.1f} with --run-all\n"
+        f"stock {theirs:.0f} s: {theirs / ours:.1f} and {theirs / run_all:.1f} times\n"
         f"  {timeouts} hit stock's time limit; marks that differ in the three runs: {differing}",
         flush=True,
     )

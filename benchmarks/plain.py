@@ -33,7 +33,6 @@ TEST_MASTERS = {
     "test": [],
     "test-hidden-tests": [],
     "test-with-output": [],
-    "test-v2": [],
     "open_relative_file": [],
     "side-effects": [],
     "timeout": [],

@@ -141,15 +141,25 @@ def _is_new(statement: str, taken: set[str]) -> bool:
 def _text_added_to(found: MatchedCells, index: int) -> Cell | None:
     """Words that a student typed into a given cell, such as an answer in its question."""
     original = found.released[index]
-    lines = {" ".join(line.split()) for line in original.source.split("\n")}
+    lines = {_bare(line) for line in original.source.split("\n")}
     copies = _copies_of(found, index)
     typed = (line for cell in copies for line in cell.source.split("\n"))
-    text = "\n".join(line for line in typed if " ".join(line.split()) not in lines - {""}).strip()
+    typed = (line for line in typed if _bare(line) not in lines - {""})
+    if original.is_code:
+        # Filling in a given variable, such as NAME, answers no question.
+        given = names_in(original.source).binds
+        typed = (line for line in typed if "#" in line or not names_in(line.strip()).binds & given)
+    text = "\n".join(typed).strip()
     if not text or original.is_code and not has_words(text):
         return None
     attachments = {name: bundle for cell in copies for name, bundle in cell.attachments.items()}
     text = textwrap.indent(text, "    ") if original.is_code else text
     return Cell("markdown", text, attachments=attachments)
+
+
+def _bare(line: str) -> str:
+    """A line that is only respaced or commented out says nothing new."""
+    return "".join(line.split()).lstrip("#")
 
 
 def _says_something(cell: Cell) -> bool:
