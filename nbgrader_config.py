@@ -9,6 +9,14 @@ c.GenerateAssignment.exporter_class = "logitlab.handover.Build"
 c.Autograde.exporter_class = "logitlab.handover.Grade"
 c.GenerateFeedback.exporter_class = "logitlab.handover.Feedback"
 
+# Shown at the top of each released notebook, with its due date.
+# c.Release.course_name = "Introduction to machine learning"
+# Files in source/ to release although no notebook uses them.
+# c.Release.include = ["signs/slides.pdf"]
+
+# Feedback lists the rubric items that each written answer met and missed, which shows the scheme.
+# c.Marking.show_rubric = False
+
 # Limits on a student's code while it is graded. These are the defaults.
 # c.Limits.seconds = 60  # for each cell and each test
 # c.Limits.memory_mb = 2048

@@ -18,7 +18,8 @@ def run_demo(folder: Path) -> None:
     course = Course(folder)
     print("Generated students: sample-01 is right, sample-02 partly right, sample-03 untouched.")
     for name in course.assignments():
-        build(course, name)
+        # Grading tries the solutions anyway.
+        build(course, name, trial=False)
         assignment, rng = Assignment(course, name), random.Random(0)
         hand_in(assignment, "sample-01", generated(assignment, rng, wrong=0))
         hand_in(assignment, "sample-02", generated(assignment, rng, wrong=0.35))

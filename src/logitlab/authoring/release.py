@@ -1,29 +1,80 @@
-"""Building one assignment. Nothing changes unless all of it can be built."""
+"""Building one assignment. The release changes only if all of it can be built."""
 
-from logitlab.authoring.leaks import refuse_leaks
+import contextlib
+
+from nbgrader.converters import GenerateAssignment
+from traitlets import TraitError
+
+from logitlab.authoring.packing import refuse_leaks, release_files, zipped
+from logitlab.authoring.trial import try_out
+from logitlab.course.assignment import Assignment
+from logitlab.course.config import CONFIG_FILE, refuse_unsupported
 from logitlab.course.folder import Course
-from logitlab.course.secrets import Secrets
 from logitlab.gradebook.structure import save_structure
-from logitlab.marking.generated import fresh_support, write_support
-from logitlab.notebook.master import read_masters
-from logitlab.notebook.strip import strip
-from logitlab.support.files import differing, read_tree, replace_tree
+from logitlab.marking.generated import refresh_support
+from logitlab.notebook.document import SILENT
+from logitlab.support.errors import CourseError
+from logitlab.support.files import (
+    differing,
+    digest,
+    digest_tree,
+    read_tree,
+    replace_tree,
+    write_atomically,
+)
 
 
-def build(course: Course, assignment: str, *, check: bool = False) -> list[str]:
+def build(course: Course, name: str, *, check: bool = False, trial: bool = True) -> list[str]:
     """Update the release and name the files that were stale. With `check`, only name them."""
-    course.require(assignment)
-    source, target = course.source(assignment), course.release(assignment)
-    masters = read_masters(source)
-    stripped = {master.name: strip(master, course.config) for master in masters}
-    support = fresh_support(course, assignment, masters)
-    release = support | {f"{name}.ipynb": each.released for name, each in stripped.items()}
-    refuse_leaks(release, masters, Secrets.read(source, course.private))
-
-    stale = differing(read_tree(target), release)
+    course.require(name)
+    converter = _converter(course)
     if not check:
-        save_structure(course, assignment, {name: s.recorded for name, s in stripped.items()})
-        write_support(source, support)
-        if stale:
-            replace_tree(target, release)
-    return [str(target / name) for name in stale]
+        _call_hook(converter, "pre_convert_hook", course, name)
+    refresh_support(course, name)
+    assignment = Assignment(course, name)
+    assignment.handout.is_for_release = True
+    notes = refuse_leaks(assignment.handout, plain=assignment.is_plain)
+    files, target = release_files(course, name, assignment.handout), course.release(name)
+    stale = differing(read_tree(target), files)
+    if not check:
+        if trial:
+            notes += try_out(assignment)
+        save_structure(course, name, {n: each.recorded for n, each in assignment.stripped.items()})
+        assignment.handout.note_release()
+        archive = course.exports / f"{name}.zip"
+        if stale or not archive.exists():
+            # A stale zip must not outlive an interruption.
+            archive.unlink(missing_ok=True)
+            replace_tree(target, files)
+            write_atomically(archive, zipped(name, files))
+        converter.set_permissions(name, ".")
+        _call_hook(converter, "post_convert_hook", course, name)
+    for note in [*notes, *_withheld(assignment)]:
+        print(f"{name}: {note}")
+    return [str(target / file) for file in stale]
+
+
+def _converter(course: Course) -> GenerateAssignment:
+    """nbgrader's own, for its settings."""
+    refuse_unsupported(course.config, "build")
+    try:
+        return GenerateAssignment(course.directory, config=course.config, log=SILENT)
+    except (TraitError, ImportError, AttributeError) as error:
+        raise CourseError(f"{CONFIG_FILE}: {error}") from None
+
+
+def _call_hook(converter: GenerateAssignment, setting: str, course: Course, name: str) -> None:
+    if hook := getattr(converter, setting):
+        try:
+            with contextlib.chdir(course.root):
+                hook(assignment=name, student=".", notebooks=list(map(str, course.notebooks(name))))
+        except Exception as error:
+            raise CourseError(f"c.GenerateAssignment.{setting} raised {error!r}") from error
+
+
+def _withheld(assignment: Assignment) -> list[str]:
+    withheld = assignment.handout.files.withheld
+    names = [f"{name} ({why})" if why else name for name, why in withheld.items()]
+    shown = ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+    advice = "List a file in c.Release.include to release it, or in c.CourseDirectory.ignore."
+    return [f"not released: {shown}.\n  {advice}"] if names else []

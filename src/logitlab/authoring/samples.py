@@ -1,6 +1,7 @@
 """Generated students, whose answers come from the reference and the catalogue."""
 
 import random
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -9,6 +10,7 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import KnownAnswer, read_catalogue
 from logitlab.grading.reference import filled_in
 from logitlab.notebook.cells import Cell, dump_cells
+from logitlab.notebook.master import Master
 from logitlab.support.files import write_tree
 
 Notebooks = dict[str, list[Cell]]
@@ -24,14 +26,26 @@ def hand_in(assignment: Assignment, student: str, notebooks: Notebooks) -> None:
 
 def answered(assignment: Assignment, notebook: str, changes: dict[str, str]) -> list[Cell]:
     """A notebook as a student would have it: the reference, apart from `changes`."""
-    return [_as_typed(cell) for cell in filled_in(assignment, notebook, changes)]
+    master = assignment.masters[notebook]
+    return [_as_typed(cell, master) for cell in filled_in(assignment, notebook, changes)]
 
 
-def _as_typed(cell: Cell) -> Cell:
+def _as_typed(cell: Cell, master: Master) -> Cell:
     if not cell.is_answer:
         return cell
-    lines = [line for line in cell.source.split("\n") if not line.rstrip().endswith(" SOLUTION")]
-    return replace(cell, source="\n".join(lines) if cell.is_code else WRITTEN)
+    delimited = re.compile(rf"[^\n]*{master.solution.pattern}[^\n]*\n?", re.DOTALL)
+    return replace(cell, source=delimited.sub(r"\1", cell.source) if cell.is_code else WRITTEN)
+
+
+def _with_own_words(cell: Cell, master: Master, rng: random.Random) -> Cell:
+    """A written answer made of some of the model answer's sentences, so that answers differ."""
+    if cell.is_code or not cell.is_answer:
+        return cell
+    source = next((each.source for each in master.cells if each.grade_id == cell.grade_id), "")
+    model = "\n".join(master.solution_regions(source)).partition("**Mark scheme")[0]
+    sentences = re.split(r"(?<=\.)\s+(?=[A-Z])", model.strip())
+    chosen = [sentence for sentence in sentences if rng.random() < 0.5]
+    return replace(cell, source=f"{WRITTEN}\n\n{' '.join(chosen)}".strip())
 
 
 def generated(
@@ -69,6 +83,8 @@ def mixed_class(
         wrong = rng.choice([0, 0.1, 0.2, 0.3, 0.6])
         student = f"sample-{number:0{max(2, len(str(size)))}}"
         notebooks = generated(assignment, rng, wrong=wrong, varied=0.5, usable=usable)
-        for cells in notebooks.values():
+        for name, cells in notebooks.items():
+            wording = random.Random(f"{student}/{name}")
+            cells[:] = [_with_own_words(cell, assignment.masters[name], wording) for cell in cells]
             cells.append(Cell("markdown", f"Generated for {student}.", "generated"))
         yield student, notebooks

@@ -1,13 +1,18 @@
 """Commands that set a course up."""
 
+import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from logitlab.cli.arguments import AnyAssignment
 from logitlab.support.errors import CourseError
+
+if TYPE_CHECKING:
+    from logitlab.course.folder import Course
 
 app = typer.Typer()
 data = typer.Typer(help="Remake an assignment's data.", no_args_is_help=True)
@@ -30,32 +35,98 @@ def demo(
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    old: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="OLD", help="Last year's course, to start from."),
+    ] = None,
 ) -> None:
     """Start a course of your own, with a fresh course seed."""
-    from logitlab.authoring.template import start_course
+    if old:
+        from logitlab.authoring.next_year import start_from
 
-    start_course(folder)
-    print(f"Started a course in {folder}. Change to that folder and run `logitlab build`.")
+        for note in start_from(folder, old):
+            print(note)
+    else:
+        from logitlab.authoring.template import start_course
+
+        start_course(folder)
+    steps = "`logitlab upgrade`, then `logitlab build`" if old else "`logitlab build`"
+    print(f"Started a course in {folder}. Change to that folder and run {steps}.")
+
+
+@app.command()
+def new(name: Annotated[str, typer.Argument(metavar="NAME", help="Such as week4.")]) -> None:
+    """Start a small working assignment, with one coded and one written question."""
+    from logitlab.authoring.new import start_assignment
+    from logitlab.course.folder import Course
+    from logitlab.marking.generated import refresh_support
+
+    course = Course.find()
+    with course.exclusively():
+        master = start_assignment(course, name)
+        refresh_support(course, name)
+    print(f"Edit {master} in JupyterLab, then run `logitlab build {name}`.")
+
+
+@app.command()
+def upgrade(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last upgrade.")] = False,
+) -> None:
+    """Bring in this version's lessons, and keep your edits."""
+    from logitlab.authoring.upgrade import run
+    from logitlab.course.folder import Course
+
+    if dry_run and undo:
+        raise CourseError("--undo has no dry run. Give only one of the two.")
+    course = Course.find()
+    with course.exclusively():
+        if undo:
+            run.undo(course)
+        else:
+            run.upgrade(course, dry_run=dry_run)
 
 
 @app.command()
 def build(
     assignment: AnyAssignment = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Change nothing; fail if a release is out of date.")
+        bool, typer.Option("--check", help="Release nothing; fail if a release is out of date.")
     ] = False,
+    trial: Annotated[
+        bool, typer.Option(help="First run and grade the solutions, if they have changed.")
+    ] = True,
 ) -> None:
-    """Make release/, which students get, from source/."""
+    """Make release/ and a zip for each assignment, from source/."""
     from logitlab.authoring.release import build as build_assignment
+
+    def work(course: "Course", name: str) -> bool:
+        with course.exclusively():
+            stale = build_assignment(course, name, check=check, trial=trial)
+        if check and stale:
+            raise CourseError("\n  ".join(["Run `logitlab build`. Out of date:", *stale]))
+        state = "is built" if stale else "is up to date"
+        zipped = "" if check else f" Hand out {course.exports.name}/{name}.zip."
+        print(f"{name}: {course.release(name)} {state}.{zipped}")
+        return True
+
+    _for_each(assignment, work)
+
+
+def _for_each(assignment: str | None, work: Callable[["Course", str], bool]) -> None:
+    """An assignment that fails doesn't stop the others, but the command then fails."""
     from logitlab.course.folder import Course
 
     course = Course.find()
-    with course.exclusively():
-        for name in [assignment] if assignment else course.assignments():
-            stale = build_assignment(course, name, check=check)
-            if check and stale:
-                raise CourseError("\n  ".join(["Run `logitlab build`. Out of date:", *stale]))
-            print(f"{name}: {course.release(name)} {'is built' if stale else 'is up to date'}.")
+    sound = True
+    for name in [assignment] if assignment else course.assignments():
+        try:
+            sound &= work(course, name)
+        except CourseError as error:
+            print(f"Error: {name}: {error}", file=sys.stderr, flush=True)
+            sound = False
+    if not sound:
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -69,22 +140,21 @@ def audit(
     ] = None,
     exercise: Annotated[str | None, typer.Option(metavar="ID", help="One answer cell.")] = None,
 ) -> None:
-    """Try the hidden tests on known answers and mutants."""
+    """Find holes in the tests, with damaged solutions and known answers."""
     from logitlab.authoring.audit.summary import audit as audit_assignment
     from logitlab.authoring.audit.trials import Kind
     from logitlab.authoring.release import build
-    from logitlab.course.folder import Course
+    from logitlab.notebook.master import find_lab
 
-    course = Course.find()
-    sound = True
-    for name in [assignment] if assignment else course.assignments():
+    def work(course: "Course", name: str) -> bool:
         # Hints are recognised from results that the build works out.
-        with course.exclusively():
-            build(course, name)
+        if find_lab(course.source(name)):
+            with course.exclusively():
+                build(course, name)
         kind = Kind(only) if only else None
-        sound &= audit_assignment(course, name, seeds=seeds, only=kind, exercise=exercise)
-    if not sound:
-        raise typer.Exit(1)
+        return audit_assignment(course, name, seeds=seeds, only=kind, exercise=exercise)
+
+    _for_each(assignment, work)
 
 
 @data.command()

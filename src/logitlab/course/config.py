@@ -48,6 +48,11 @@ UNSUPPORTED: dict[Stage, dict[str, tuple[object, str]]] = {
         "Autograde.create_student": (True, "List others in c.CourseDirectory.student_id_exclude"),
         "Autograde.sanitize_preprocessors": (None, OWN_STEPS),
         "Autograde.autograde_preprocessors": (None, OWN_STEPS),
+        **{
+            f"{section}.{name}": (value, "A cell that fails or runs too long costs only its tests")
+            for section in ("Execute", "ExecutePreprocessor")
+            for name, value in {"allow_errors": True, "error_on_timeout": None}.items()
+        },
     },
     "feedback": {},
 }

@@ -138,6 +138,13 @@ class Course:
         write_atomically(self.state / name, content)
         return self.state / name
 
+    def set_aside(self, name: str, content: bytes) -> Path:
+        """Save a file of the instructor's that is about to be replaced."""
+        path = Path("replaced", *Path(name).parts[Path(name).is_absolute() :])
+        while (self.state / path).exists() and (self.state / path).read_bytes() != content:
+            path = path.with_stem(f"{path.stem}-later")
+        return self.keep(str(path), content)
+
     @contextmanager
     def exclusively(self) -> Iterator[None]:
         """Keep a second logitlab command from changing the course at the same time."""

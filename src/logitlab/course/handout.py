@@ -13,6 +13,7 @@ from logitlab.course.side_files import SideFiles, sort_files
 from logitlab.notebook.master import Master
 from logitlab.notebook.points import total_points, write_points
 from logitlab.notebook.strip import Stripped, Stripper
+from logitlab.support.files import digest, digest_tree, read_tree
 
 
 class Handout:
@@ -21,8 +22,9 @@ class Handout:
     ) -> None:
         self._course, self._assignment, self._secrets = course, assignment, secrets
         self._masters = list(masters)
-        self.renews_autotests = False
-        """Whether AUTOTEST lines are run again, in place of using the tests last released."""
+        self.is_for_release = False
+        """A new release doesn't take over AUTOTESTs whose sources are unknown."""
+        self._record = f"autotests/{assignment}"
         self._lab = self._masters[0].lab
 
     @cached_property
@@ -53,9 +55,23 @@ class Handout:
         """The files that lie beside a notebook while it is graded."""
         return self.files.released | self.files.for_tests
 
+    def note_release(self) -> None:
+        """Remember what the AUTOTESTs that are now in the gradebook were made from."""
+        if "_autotest_sources" in vars(self):
+            self._course.keep(self._record, self._autotest_sources.encode())
+
+    @cached_property
+    def _autotest_sources(self) -> str:
+        shared = [path.read_bytes() for path in sorted(self._course.root.glob("*.yml"))]
+        code = [cell.source for master in self._masters for cell in master.cells if cell.is_code]
+        files = read_tree(self._course.source(self._assignment))
+        beside = {name: content for name, content in files.items() if not name.endswith(".ipynb")}
+        return digest([*code, digest_tree(beside), *shared])
+
     def _released_tests(self, notebook: str) -> dict[str, str]:
         """The gradebook holds them, whether logitlab or nbgrader made the release."""
-        if self.renews_autotests:
+        sources, record = self._autotest_sources, self._course.state / self._record
+        if (record.read_text() != sources) if record.is_file() else self.is_for_release:
             return {}
         query = (
             select(api.SourceCell.name, api.SourceCell.source)
@@ -65,4 +81,4 @@ class Handout:
         )
         with create_engine(self._course.directory.db_url, poolclass=NullPool).connect() as database:
             is_made = inspect(database).has_table("source_cell")
-            return dict(database.execute(query).tuples().all()) if is_made else {}
+            return {row.name: row.source for row in database.execute(query)} if is_made else {}

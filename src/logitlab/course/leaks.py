@@ -7,7 +7,7 @@ from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolut
 from traitlets.config import Config
 
 from logitlab.course.secrets import Secrets
-from logitlab.notebook.master import SOLUTION, Master
+from logitlab.notebook.master import Master
 from logitlab.support.files import list_files
 
 # Looser than nbgrader's delimiters, so that a misspelt one is caught and not released.
@@ -29,7 +29,7 @@ class Leaks:
             text: answer
             for master in masters
             for answer, source in master.answers.items()
-            for region in SOLUTION.findall(source)
+            for region in master.solution_regions(source)
             if len(text := _squeezed(region.encode())) >= TELLING_LENGTH
         }
         delimiters = [

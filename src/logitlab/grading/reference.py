@@ -1,16 +1,22 @@
 """The course's own answers as a submission, and the proof that the tests accept them."""
 
+import builtins
+import dis
 import re
-from collections.abc import Mapping
+import traceback
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from types import CodeType
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.job import Job, Run, Runner
 from logitlab.marking.asserts import excuse_last_value
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell
+from logitlab.notebook.master import Master
 from logitlab.support.errors import CourseError
 
+HIDDEN_GLOBALS = {"np", *vars(builtins)}
 NOT_ON_THIS_MACHINE = re.compile(
     r"^[\w.]*(?:ModuleNotFound|Import|FileNotFound|Permission|URL|Connection)Error\b"
 )
@@ -29,31 +35,69 @@ def without_display(cells: list[Cell]) -> list[Cell]:
     return [cell for cell in cells if not {EXPERIMENT, PICTURE} & set(cell.tags)]
 
 
+def reference_job(assignment: Assignment, notebook: str) -> Job:
+    cells = filled_in(assignment, notebook, {})
+    return Job(notebook, cells if assignment.is_plain else without_display(cells))
+
+
 def check_reference(assignment: Assignment, runner: Runner) -> dict[tuple[str, str], Verdict]:
     """Each test's verdict on the reference. A test that is at fault must not mark anybody."""
     verdicts: dict[tuple[str, str], Verdict] = {}
     for name, master in assignment.masters.items():
-        cells = filled_in(assignment, name, {})
-        run = runner.run(Job(name, cells if assignment.is_plain else without_display(cells)))
+        _refuse_unknown_names(master)
+        run = _run(runner, reference_job(assignment, name))
         verdicts |= {(name, test): verdict for test, verdict in run.verdicts.items()}
         for test in master.tests:
             verdict = run.verdicts[test.name]
             excuse_last_value(verdict, verdict, test.points)
-            if test.code and verdict.passed and abs(verdict.score - test.points) > 1e-9:
-                raise CourseError(
-                    f"{master.path}: the criteria of {test.name} add up to {verdict.score:g}, "
-                    f"but the cell is worth {test.points:g}, so nothing was marked."
-                )
             causes = [] if verdict.passed or test.code else _missing(run, verdict)
             # A plain master may lack a solution, so there a failure alone is only flagged.
             if not verdict.passed and (test.code or causes):
-                lines = [
-                    f"{master.path}: the reference answer gets {verdict.score:g} of "
-                    f"{test.points:g} from {test.name}, so nothing was marked.",
-                    *(causes or verdict.details),
-                ]
-                raise CourseError("\n  ".join(lines))
+                cause = "".join(f": {brief(each)}" for each in (causes or verdict.details)[:1])
+                raise CourseError(
+                    f"{master.path.name}, cell {test.name}: the reference answer gets "
+                    f"{verdict.score:g} of {test.points:g}{cause}"
+                )
     return verdicts
+
+
+def brief(cause: str) -> str:
+    """The end of a traceback, short enough for the formgrader's dialog to show it whole."""
+    lines = cause.strip().split("\n")
+    line = next((each for each in reversed(lines) if re.match(r"[\w.]+Error\b", each)), lines[0])
+    return line if len(line) <= 90 else f"{line[:89]}…"
+
+
+def _run(runner: Runner, job: Job) -> Run:
+    """A hidden part runs in this process, where its own faults would end in a traceback."""
+    try:
+        return runner.run(job)
+    except Exception as error:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        hidden = [frame for frame in frames if frame.f_globals.get("__name__") == "hidden"]
+        if not hidden:
+            raise
+        cause = (
+            error if isinstance(error, CourseError) else brief(f"{type(error).__name__}: {error}")
+        )
+        raise CourseError(f"{hidden[0].f_code.co_filename}: {cause}") from None
+
+
+def _refuse_unknown_names(master: Master) -> None:
+    """Some lines of a hidden part run only for a wrong answer, so the reference can't try them."""
+    for test in master.tests:
+        if unknown := test.code and sorted(set(_globals(test.code)) - HIDDEN_GLOBALS):
+            raise CourseError(
+                f"{master.path.name}, cell {test.name}: NameError: the hidden part uses "
+                f"{unknown[0]!r} and doesn't define it."
+            )
+
+
+def _globals(code: CodeType) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals(inner)
 
 
 def _missing(run: Run, verdict: Verdict) -> list[str]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -10,16 +9,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from logitlab import checks
+import logitlab.checks
+from logitlab.checks.calls import CALLS_FILE
 from logitlab.checks.checker import RESULTS_FILE
-from logitlab.course.assignment import current_support
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
+from logitlab.marking.copies import update_copies
 from logitlab.notebook.cells import EXPERIMENT, PICTURE
-from logitlab.notebook.master import Master, read_masters
+from logitlab.notebook.hidden_part import checked_in
+from logitlab.notebook.master import Master, find_lab, read_masters
 from logitlab.support.errors import CourseError
 from logitlab.support.files import (
-    differing,
     digest,
     digest_tree,
     read_tree,
@@ -33,51 +33,64 @@ TIME_LIMIT = 300
 def refresh_support(course: Course, assignment: str) -> None:
     """Bring the generated files in source/ up to date. The masters need them to run."""
     source = course.source(assignment)
-    write_support(source, fresh_support(course, assignment, read_masters(source)))
-
-
-def write_support(source: Path, support: dict[str, bytes]) -> None:
-    for name in differing(current_support(source), support):
-        if name in support:
-            write_atomically(source / name, support[name])
-        else:
-            (source / name).unlink()
-
-
-def fresh_support(course: Course, assignment: str, masters: list[Master]) -> dict[str, bytes]:
-    """What `current_support` should be."""
-    lab = masters[0].lab
-    files = current_support(course.source(assignment))
-    copies = {f"{lab}/checks/": read_tree(Path(checks.__file__).parent)}
+    if not (lab := find_lab(source)):
+        return
+    masters = read_masters(source, course.config, course.notebooks(assignment))
+    copies = {f"{lab}/checks/": read_tree(Path(logitlab.checks.__file__).parent)}
     if (data := course.root / "data" / assignment).is_dir():
         copies["data/"] = {n: c for n, c in read_tree(data).items() if not n.endswith(".py")}
-    files = {name: content for name, content in files.items() if not name.startswith((*copies,))}
-    for folder, contents in copies.items():
-        files |= {folder + name: content for name, content in contents.items()}
+    update_copies(course, assignment, copies)
+
+    calls: dict[str, list[str]] = {}
+    for checked in (checked for master in masters for checked in _checks(master).values()):
+        for name, examples in checked.items():
+            calls.setdefault(name, []).extend(examples)
+    _write(source / lab / CALLS_FILE, json.dumps(calls).encode() if any(calls.values()) else b"")
 
     results_file = f"{lab}/{RESULTS_FILE}"
+    files = {name: content for name, content in read_tree(source).items() if name[-6:] != ".ipynb"}
+    present = files.pop(results_file, b"")
     released = course.release(assignment) / results_file
-    stored = files.pop(results_file, b"") or (released.read_bytes() if released.is_file() else b"")
+    stored = present or (released.read_bytes() if released.is_file() else b"")
     request = json.dumps({"lab": lab, "masters": [_request(course, each) for each in masters]})
     # Recomputing only on a change is quicker, and keeps last digits from differing by machine.
     inputs = digest([request, digest_tree(files)])
     if inputs.encode() not in stored:
-        results = _compute(assignment, request, files)
+        results = _compute(request, files)
         stored = json.dumps({"inputs": inputs, **results}).encode() + b"\n"
-    return files | {results_file: stored}
+    _write(source / results_file, stored)
+
+
+def _write(path: Path, content: bytes) -> None:
+    if not content:
+        path.unlink(missing_ok=True)
+    elif not path.is_file() or path.read_bytes() != content:
+        write_atomically(path, content)
+
+
+def _checks(master: Master) -> dict[str, dict[str, list[str]]]:
+    """By test, the exercises that it checks and the public examples that it gives them."""
+    sources, checks = {cell.grade_id: cell.source for cell in master.cells}, {}
+    for test in (test for test in master.tests if test.code):
+        where = f"{master.path.name}, cell {test.name}"
+        try:
+            checks[test.name] = checked_in(sources[test.name])
+        except SyntaxError as error:
+            raise CourseError(f"{where}: SyntaxError: {error}") from None
+        if not checks[test.name]:
+            raise CourseError(f'{where}: no {master.lab}.check("ID") in it.')
+    return checks
 
 
 def _request(course: Course, master: Master) -> dict[str, Any]:
-    answers = {test.name: test.answer for test in master.tests}
+    answers, checked = {test.name: test.answer for test in master.tests}, _checks(master)
     cells: list[dict[str, Any]] = []
-    for cell in master.cells:
-        name = cell.grade_id or cell.id
-        if cell.is_test:
-            checked = re.findall(rf"{master.lab}\.check\(.(\w+)", cell.source)
-            if not checked:
-                raise CourseError(f'{master.path}, cell {name}: no {master.lab}.check("ID") in it.')
-            cells.append({"name": name, "checks": checked, "answer": answers[name]})
-        elif cell.is_code and EXPERIMENT not in cell.tags:
+    for number, cell in enumerate(master.cells, 1):
+        name = f"{cell.grade_id or cell.id or number} of {master.path.name}"
+        if cell.grade_id in checked:
+            answer = answers[cell.grade_id]
+            cells.append({"name": name, "checks": list(checked[cell.grade_id]), "answer": answer})
+        elif cell.is_code and not cell.is_test and EXPERIMENT not in cell.tags:
             cells.append(
                 {"name": name, "picture" if PICTURE in cell.tags else "source": cell.source}
             )
@@ -85,7 +98,7 @@ def _request(course: Course, master: Master) -> dict[str, Any]:
     return {"cells": cells, "mistakes": [asdict(mistake) for mistake in mistakes]}
 
 
-def _compute(assignment: str, request: str, files: dict[str, bytes]) -> Any:
+def _compute(request: str, files: dict[str, bytes]) -> Any:
     with tempfile.TemporaryDirectory() as scratch:
         write_tree(Path(scratch), files)
         results = Path(scratch, RESULTS_FILE)
@@ -101,9 +114,9 @@ def _compute(assignment: str, request: str, files: dict[str, bytes]) -> Any:
             )
         except subprocess.TimeoutExpired:
             raise CourseError(
-                f"{assignment}: the visible checks ran for {TIME_LIMIT} s. "
+                f"The visible checks ran for {TIME_LIMIT} s. "
                 "Does the reference, or a catalogued mistake, loop for ever?"
             ) from None
         if run.returncode:
-            raise CourseError(f"{assignment}: {run.stderr.strip()}")
+            raise CourseError(run.stderr.strip().rpartition("\n")[2])
         return json.loads(results.read_bytes())

@@ -59,10 +59,12 @@ def _snippets(line: str, step: InstantiateTests) -> list[str]:
 
 def _came_from(tests: str, source: str, step: InstantiateTests) -> bool:
     """Whether the source's own lines are there in order, with its snippets tested between them."""
-    gap, parts = r"(?:.*\n)*?", []
+    anything, gap, parts = r"(?:.*\n)*?", r"\s*?", []
     for line in source.split("\n"):
         if snippets := _snippets(line, step):
-            parts += [rf"(?>{gap}.*{re.escape(snippet)}.*\n)" for snippet in snippets]
+            parts += [rf"(?>{anything}.*{re.escape(snippet)}.*\n)" for snippet in snippets]
+            gap = anything
         elif line.strip():
             parts.append(rf"(?>{gap}{re.escape(line)}\n)")
+            gap = r"\s*?"
     return bool(re.match("".join(parts), tests + "\n"))

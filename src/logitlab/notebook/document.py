@@ -11,6 +11,7 @@ from nbformat import NotebookNode
 from nbgrader.nbgraderformat import MetadataValidator, ValidationError
 from nbgrader.nbgraderformat.common import SchemaMismatchError
 
+from logitlab.notebook.cells import Cell
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest
 
@@ -19,18 +20,22 @@ VALID_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
 def read_document(path: Path) -> NotebookNode:
+    if not path.is_file():
+        raise CourseError(f"There is no notebook {path}.")
+    return parse_document(path.read_bytes(), path.name)
+
+
+def parse_document(content: bytes, name: str) -> NotebookNode:
     # nbformat.read would make up random ids for cells that have none.
     try:
-        notebook = nbformat.reader.reads(json.dumps(json.loads(path.read_bytes())))
+        notebook = nbformat.reader.reads(json.dumps(json.loads(content)))
         if notebook.nbformat < 4:
             notebook = nbformat.convert(notebook, 4)
             for cell in notebook.cells:
                 cell.pop("id", None)
         _validator().upgrade_notebook_metadata(notebook)
-    except FileNotFoundError:
-        raise CourseError(f"There is no notebook {path}.") from None
     except (ValueError, AttributeError, KeyError, nbformat.ValidationError) as error:
-        raise CourseError(f"{path} isn't a readable notebook: {error}") from None
+        raise CourseError(f"{name} isn't a readable notebook: {error}") from None
     return notebook
 
 
@@ -53,7 +58,7 @@ def give_ids(notebook: NotebookNode) -> None:
     notebook.nbformat_minor = max(notebook.nbformat_minor, 5)
 
 
-def cell_name(cell: NotebookNode) -> str:
+def cell_name(cell: NotebookNode | Cell) -> str:
     """What an instructor can find the cell by."""
     opening = cell.source.strip().split("\n")[0][:30]
     return cell.metadata.get("nbgrader", {}).get("grade_id") or repr(opening)

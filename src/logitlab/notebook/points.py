@@ -62,7 +62,7 @@ def write_points(notebook: NotebookNode, assignment_total: float, *, correct: bo
         values = {"points": sum(following), "total": total, "assignment_total": assignment_total}
         for name, value in values.items():
             text = re.sub(rf"\{{\{{ *{name} *\}}\}}", f"{value:g}", text)
-        cell.source = text
+        cell.source = text if text == cell.source else text.replace("(1 points)", "(1 point)")
 
 
 def _prose(cell: NotebookNode) -> Iterator[tuple[int, str]]:

@@ -114,11 +114,6 @@ class Stripper:
             raise CourseError(f"{path.name}{_failing_cell(error)}: {cause}") from error
 
 
-def strip(master: Any, config: Config) -> Stripped:
-    stripper = Stripper(config, master.path.parents[2], lambda name: {})
-    return stripper.strip(stripper.read(master.path), master.path)
-
-
 def _failing_cell(error: BaseException) -> str:
     """nbgrader's errors don't name the cell, but the step that raised was holding it."""
     trace = error.__traceback__

@@ -7,10 +7,13 @@ statement, so these few rules are written out here.
 import ast
 import copy
 import operator
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
+
+from logitlab.notebook.master import SOLUTION
 
 OPERATORS: dict[type, list[type]] = {
     ast.Add: [ast.Sub],
@@ -33,16 +36,22 @@ OPERATORS: dict[type, list[type]] = {
     ast.NotEq: [ast.Eq],
     ast.Is: [ast.IsNot],
     ast.IsNot: [ast.Is],
+    ast.In: [ast.NotIn],
+    ast.NotIn: [ast.In],
 }
 ROUTINES = {"mean": "sum", "sum": "mean", "min": "max", "max": "min", "zeros": "ones"}
 ROUTINES |= {"argmin": "argmax", "argmax": "argmin", "log": "log10", "std": "var"}
-DROPPABLE = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.Break, ast.Continue)
+BUILT_INS = {"min": "max", "max": "min", "any": "all", "all": "any", "sorted": "list"}
+DROPPABLE = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.Break, ast.Continue, ast.Raise)
+MAGIC = re.compile(r"^([ \t]*)((?:%%?|!)[a-z].*)", re.MULTILINE)
+SET_ASIDE = re.compile(r"^( *)b'((?:25|21)[0-9a-f]+)'$", re.MULTILINE)
 
 
-def mutants(source: str) -> dict[str, str]:
+def mutants(source: str, solution: re.Pattern[str] = SOLUTION) -> dict[str, str]:
     """Each mutant's source, by a description that stays the same when other lines change."""
-    lines = _solution_lines(source)
-    tree = ast.parse(source)
+    lines = _solution_lines(source, solution)
+    # A magic is set aside as a string, which no rule changes, and put back afterwards.
+    tree = ast.parse(MAGIC.sub(lambda magic: f"{magic[1]}b'{magic[2].encode().hex()}'", source))
     found: dict[str, str] = {}
     repeats: Counter[str] = Counter()
     for parent, node, put in _places(tree):
@@ -55,6 +64,7 @@ def mutants(source: str) -> dict[str, str]:
             put(changed)
             after, mutant = _headline(changed if context is node else context), ast.unparse(tree)
             put(node)
+            mutant = SET_ASIDE.sub(lambda kept: kept[1] + bytes.fromhex(kept[2]).decode(), mutant)
             if mutant not in found.values():
                 description = f"{before} → {after}"
                 repeats[description] += 1
@@ -63,13 +73,10 @@ def mutants(source: str) -> dict[str, str]:
     return found
 
 
-def _solution_lines(source: str) -> set[int]:
-    inside, lines = "BEGIN SOLUTION" not in source, set()
-    for number, line in enumerate(source.split("\n"), 1):
-        inside = "END SOLUTION" not in line and (inside or "BEGIN SOLUTION" in line)
-        if inside:
-            lines.add(number)
-    return lines
+def _solution_lines(source: str, solution: re.Pattern[str]) -> set[int]:
+    spans = [region.span(1) for region in solution.finditer(source)] or [(0, len(source))]
+    lines = [[source.count("\n", 0, offset) + 1 for offset in span] for span in spans]
+    return {number for first, last in lines for number in range(first, last + 1)}
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, ast.AST, Any]]:
@@ -101,6 +108,8 @@ def _variations(node: ast.AST) -> Iterator[ast.AST]:
             yield matrix
         case ast.Attribute(attr=name) if name in ROUTINES:
             yield _with(node, attr=ROUTINES[name])
+        case ast.Name(id=name, ctx=ast.Load()) if name in BUILT_INS:
+            yield ast.Name(BUILT_INS[name])
         case ast.Call(keywords=keywords) if any(keyword.arg == "axis" for keyword in keywords):
             yield _with(node, keywords=[keyword for keyword in keywords if keyword.arg != "axis"])
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

@@ -1,10 +1,10 @@
 """Auditing an assignment, and saying how its tests did."""
 
-from functools import partial
+import time
 
 from rich.table import Table
 
-from logitlab.authoring.audit.trials import TARGETS, Finding, Kind, Measure, Trial, attempt, plan
+from logitlab.authoring.audit.trials import TARGETS, Auditor, Finding, Kind, Measure, Trial, plan
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
@@ -13,6 +13,8 @@ from logitlab.grading.reference import check_reference
 from logitlab.support.console import console, with_progress
 from logitlab.support.errors import CourseError
 from logitlab.support.parallel import in_parallel
+
+MUTANT_SECONDS = 10
 
 
 def audit(
@@ -36,8 +38,12 @@ def audit(
         if only in (None, trial.kind) and exercise in (None, trial.entry.exercise)
     ]
     with open_runner(assignment, best_isolation()) as runner:
-        check_reference(assignment, runner)
-        results = in_parallel(partial(attempt, assignment, runner), trials)
+        began = time.monotonic()
+        reference = check_reference(assignment, runner)
+        # A slow lesson's mutants must not all count as killed by the clock.
+        seconds = max(MUTANT_SECONDS, 3 * (time.monotonic() - began))
+        auditor = Auditor(assignment, runner, reference, min(seconds, assignment.limits.seconds))
+        results = in_parallel(auditor.attempt, trials)
         findings = dict(with_progress(results, len(trials), f"Auditing {assignment.name}"))
 
     listed = [answer for each in catalogues.values() for answer, _ in each.equivalent]
@@ -45,6 +51,12 @@ def audit(
     sound = _print_table(assignment.name, list(findings.values()), equivalent)
     for trial in trials:
         _print_shortfalls(trial, findings[trial])
+    if not all(each.met.get(Measure.KILLED, True) for each in findings.values()):
+        print("A survivor is your solution with that one change, and it still gets full marks.")
+    for (notebook, test), verdict in reference.items():
+        if not verdict.passed:
+            sound = False
+            print(f"Your own solution doesn't get full marks: {test} in {notebook}.ipynb")
     outdated = [entry for catalogue in catalogues.values() for entry in catalogue.outdated]
     for entry in outdated:
         print(f"Out of date in the catalogue: {entry}.")
@@ -53,7 +65,8 @@ def audit(
 
 def _print_table(name: str, findings: list[Finding], equivalent: int) -> bool:
     caption = f"{equivalent} mutants that the catalogue lists as equivalent are left out."
-    table = Table("Measure", "Count", "Share", "Target", "", title=name, caption=caption)
+    columns = "Measure", "Count", "Share", "Target", ""
+    table = Table(*columns, title=name, caption=caption if equivalent else None)
     sound = True
     for measure in Measure:
         if met := [finding.met[measure] for finding in findings if measure in finding.met]:
@@ -71,6 +84,7 @@ SHORTFALLS = {
     Measure.CONTAINED: "Mistake costs other exercises",
     Measure.NAMED: "Mistake not named",
     Measure.ZERO: "Given credit",
+    Measure.UNWRITTEN: "Points for nothing",
     Measure.KILLED: "Survivor",
 }
 

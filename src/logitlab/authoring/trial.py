@@ -1,0 +1,98 @@
+"""Doing an assignment with its own solutions before it is released, as a student and a grader."""
+
+import contextlib
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from logitlab.course.assignment import Assignment
+from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.grading.job import Job, Run, Runner
+from logitlab.grading.reference import brief, check_reference, filled_in, reference_job
+from logitlab.marking.asserts import error_in
+from logitlab.notebook.cells import Cell
+from logitlab.notebook.document import cell_name
+from logitlab.notebook.outputs import ANSI_COLOUR
+from logitlab.support.errors import CourseError
+from logitlab.support.files import digest, digest_tree
+
+Trial = Callable[[Assignment, Runner], Iterator[str]]
+
+
+def try_out(assignment: Assignment) -> list[str]:
+    """Raise where the assignment can't be done or graded, and return any lesser faults.
+
+    A trial that has passed is run again only when something that it depends on has changed.
+    """
+    solved = [cell for name in assignment.masters for cell in filled_in(assignment, name, {})]
+    code = digest(f"{cell.tags}{cell.source}" for cell in solved if cell.is_code)
+    trials: list[tuple[Trial, str]] = [
+        (_run_every_cell, digest([code, digest_tree(assignment.support)])),
+        (_grade_solutions, digest([code, assignment.digest])),
+    ]
+    course, notes = assignment.course, []
+    with contextlib.ExitStack() as held:
+
+        @cache
+        def runner() -> Runner:
+            print(f"{assignment.name}: trying the solutions.", flush=True)
+            return held.enter_context(open_runner(assignment, best_isolation()))
+
+        for trial, state in trials:
+            name = f"tried/{assignment.name}/{trial.__name__.strip('_')}.json"
+            record = course.state / name
+            tried = json.loads(record.read_bytes()) if record.is_file() else {}
+            if tried.get("state") != state:
+                tried = {"state": state, "notes": list(trial(assignment, runner()))}
+                course.keep(name, json.dumps(tried).encode())
+            notes += tried["notes"]
+    return notes
+
+
+def _run_every_cell(assignment: Assignment, runner: Runner) -> Iterator[str]:
+    for name in assignment.masters:
+        cells = filled_in(assignment, name, {})
+        # The runner of a plain assignment has run that very job already.
+        job = reference_job(assignment, name) if assignment.is_plain else None
+        run = runner.run(job or Job(name, cells, marked=False))
+        for cell, cause in _failures(cells, run):
+            fault = f"{name}.ipynb, cell {cell_name(cell)}: {cause}"
+            # A plain lesson may show an error on purpose, or hold no solutions.
+            if not assignment.is_plain:
+                raise CourseError(fault)
+            if not cell.is_test:
+                yield fault
+
+
+def _grade_solutions(assignment: Assignment, runner: Runner) -> Iterator[str]:
+    for (name, test), verdict in check_reference(assignment, runner).items():
+        if not verdict.passed:
+            cause = "".join(f": {brief(detail)}" for detail in verdict.details[:1])
+            fault = f"{name}.ipynb, cell {test}: the reference answer gets {verdict.score:g}{cause}"
+            # Grading flags a plain test that merely disagrees. One that crashes can mark nobody.
+            crashed = re.match(r": (?!Assertion)\w+Error", cause)
+            if crashed and _is_solved(assignment, name):
+                raise CourseError(fault)
+            yield fault
+
+
+def _is_solved(assignment: Assignment, notebook: str) -> bool:
+    """Whether the master has a solution of its own in every answer cell."""
+    answers = assignment.masters[notebook].answers
+    stubs = [cell for cell in assignment.released[notebook] if cell.grade_id in answers]
+    unwritten = re.compile(r"NotImplementedError|YOUR CODE HERE")
+    return bool(answers) and not any(
+        cell.source == answers[cell.grade_id].rstrip() or unwritten.search(answers[cell.grade_id])
+        for cell in stubs
+    )
+
+
+def _failures(cells: list[Cell], run: Run) -> Iterator[tuple[Cell, str]]:
+    for cell in cells:
+        error = error_in(run.outputs.get(cell.id, []))
+        if cell.id in run.stopped:
+            yield cell, f"it {run.stopped[cell.id]}"
+        elif error and "raises-exception" not in cell.tags:
+            lines = [f"{error.get('ename')}: {error.get('evalue')}", *error.get("traceback", [])]
+            yield cell, brief(ANSI_COLOUR.sub("", "\n".join(lines)))

@@ -1,0 +1,104 @@
+"""Carrying out an upgrade, and undoing one."""
+
+import base64
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+from logitlab.authoring.template import lesson_files, template
+from logitlab.authoring.upgrade.base import BASE_FILE, dump_base, read_base, whole
+from logitlab.authoring.upgrade.plan import Plan, Planner
+from logitlab.course.folder import Course
+from logitlab.notebook.master import find_lab
+from logitlab.support.errors import CourseError
+from logitlab.support.files import write_atomically
+from logitlab.support.listing import section
+
+CONFLICTS_FILE = "exports/upgrade-conflicts.txt"
+
+
+def upgrade(course: Course, *, dry_run: bool = False, lessons: Path | None = None) -> Plan:
+    """`lessons` is the release to bring in, by default the installed one."""
+    lessons = lessons or template()
+    if lessons.resolve() == course.root:
+        raise CourseError("This course is logitlab's own repository. Upgrade it with `git pull`.")
+    if not any(find_lab(course.source(name)) for name in course.assignments()):
+        raise CourseError("This course has none of logitlab's lessons, so none can be upgraded.")
+    new = lesson_files(lessons)
+    plan = Planner(course, read_base(course.root), new).plan()
+    _print_plan(plan, dry_run)
+    if not dry_run and (plan.files or plan.conflicts):
+        files = dict(plan.files)
+        if plan.conflicts:
+            entries = (f"=== {place} ===\n{text}\n" for place, text in plan.conflicts.items())
+            files[CONFLICTS_FILE] = "\n".join(entries).encode()
+        # Last, so that an interrupted upgrade is finished by running it again.
+        files[BASE_FILE] = dump_base(new, version("logitlab"))
+        _back_up(course, files)
+        _write(course, files)
+    return plan
+
+
+def _print_plan(plan: Plan, dry_run: bool) -> None:
+    if not plan.files and not plan.conflicts:
+        print("The lessons are up to date.")
+        return
+    lines = [
+        *section("Would be updated" if dry_run else "Updated", plan.updated),
+        *section("Merged with your edits", plan.combined),
+        *section("Conflicts, where your version stays", list(plan.conflicts)),
+        *section("Not in your course, and left out", plan.absent),
+        *section("Marks may change", plan.marks),
+    ]
+    if dry_run:
+        lines.append("Nothing was changed.")
+    else:
+        lines += [f"{CONFLICTS_FILE} shows the new version of each conflict."] * bool(
+            plan.conflicts
+        )
+        lines.append("Next, run `logitlab build`, and `logitlab grade` where marks may change.")
+        lines.append("`logitlab upgrade --undo` puts everything back.")
+    print("\n".join(lines))
+
+
+def _backups(course: Course) -> list[Path]:
+    return sorted((course.state / "upgrades").glob("*.json"))
+
+
+def _read(course: Course, name: str) -> bytes | None:
+    return (course.root / name).read_bytes() if (course.root / name).is_file() else None
+
+
+def _back_up(course: Course, files: Mapping[str, bytes | None]) -> None:
+    backup = {}
+    for name, content in files.items():
+        before = _read(course, name)
+        backup[name] = {
+            "before": None if before is None else base64.b64encode(before).decode(),
+            "after": whole(content or b""),
+        }
+    course.keep(f"upgrades/{len(_backups(course)) + 1:04}.json", json.dumps(backup).encode())
+
+
+def _write(course: Course, files: Mapping[str, bytes | None]) -> None:
+    for name, content in files.items():
+        if content is None:
+            (course.root / name).unlink(missing_ok=True)
+        else:
+            write_atomically(course.root / name, content)
+
+
+def undo(course: Course) -> None:
+    if not _backups(course):
+        raise CourseError("There is no upgrade to undo.")
+    backup, files = _backups(course)[-1], {}
+    for name, entry in json.loads(backup.read_bytes()).items():
+        files[name] = None if entry["before"] is None else base64.b64decode(entry["before"])
+        present = _read(course, name)
+        if present and present != files[name] and whole(present) != entry["after"]:
+            saved = course.set_aside(name, present)
+            print(f"{name} was edited after the upgrade. That version is now {saved}.")
+    _write(course, files)
+    backup.unlink()
+    print("The lessons are as they were before the upgrade. Run `logitlab build`.")

@@ -1,0 +1,55 @@
+"""The points in a released notebook's text are those of its cells."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from logitlab.notebook.points import write_points
+
+TABLE = """| Section | You write | Points |
+|---|---|---|
+| 1. First | `f` | @ |
+| 2. Second | `g` | @ |
+| 3 to 4. Thinking | Two answers | @ |
+| **Total** | | **@** |"""
+TITLES = ["First", "Second", "Third", "Fourth"]
+
+
+def lesson(points, figure, *, renumber=False):
+    """`points` has None for a section that was taken out."""
+    cells = [new_markdown_cell(TABLE.replace("@", figure))]
+    kept = [(n, each) for n, each in enumerate(points) if each is not None]
+    for place, (number, worth) in enumerate(kept):
+        heading = f"## {(place if renumber else number) + 1}. {TITLES[number]} ({figure} points)"
+        cells.append(new_markdown_cell(f"{heading}\n\n**Written answer ({figure} points).** Why?"))
+        cells.append(new_code_cell(metadata={"nbgrader": {"grade": True, "points": worth}}))
+    return new_notebook(cells=cells)
+
+
+def written(notebook, *, correct=True):
+    write_points(notebook, 100, correct=correct)
+    return "\n".join(cell.source for cell in notebook.cells)
+
+
+@given(
+    st.lists(st.sampled_from([None, 1, 2.5, 7, 10]), min_size=4, max_size=4).filter(any),
+    st.sampled_from(["{{points}}", "4"]),
+    st.booleans(),
+)
+def test_headings_labels_and_table_follow_the_cells(points, figure, renumber):
+    text = written(lesson(points, figure, renumber=renumber))
+    kept = [each for each in points if each]
+    assert [float(n) for n in re.findall(r"## .*\((\S+) point", text)] == kept
+    assert [float(n) for n in re.findall(r"answer \((\S+) point", text)] == kept
+    *rows, total = (float(n) for n in re.findall(r"\| \**([\d.]+)\** \|$", text, re.MULTILINE))
+    assert sum(rows) == total == sum(kept)
+    assert "(1 points)" not in text
+    assert ("`g`" in text) == bool(points[1])
+
+
+@pytest.mark.parametrize("source", ["## Bonus (5 points)", "{{ name }}", "| a | Points |\n|-|-|"])
+def test_a_plain_assignments_own_text_is_left_alone(source):
+    assert written(new_notebook(cells=[new_markdown_cell(source)]), correct=False) == source
