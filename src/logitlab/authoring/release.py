@@ -16,8 +16,6 @@ from logitlab.notebook.document import SILENT
 from logitlab.support.errors import CourseError
 from logitlab.support.files import (
     differing,
-    digest,
-    digest_tree,
     read_tree,
     replace_tree,
     write_atomically,
