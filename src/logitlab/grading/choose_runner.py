@@ -1,33 +1,69 @@
-"""Choosing the runner that this system allows."""
+"""Choosing the runner that this system allows and this assignment needs."""
 
 import contextlib
 import sys
+from collections.abc import Callable, Collection, Generator, Iterator
+from pathlib import Path
+from typing import TypeVar
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.job import Runner
-from logitlab.sandbox.isolation import Isolation, why_not_isolated
+from logitlab.grading.plain_runner import PlainRunner
+from logitlab.sandbox.isolation import Isolation, NoKernel, why_not_isolated
+from logitlab.sandbox.launch import namespace_problem
 from logitlab.support.errors import CourseError
+from logitlab.support.parallel import in_parallel
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def best_isolation() -> Isolation:
-    """For running the course's own code, which is safe anywhere."""
-    return Isolation.NONE if why_not_isolated() else Isolation.FULL
+    """For running the course's own code, which is safe anywhere and is worth no container."""
+    problem = why_not_isolated(Path.cwd()) or namespace_problem()
+    return Isolation.NONE if problem else Isolation.FULL
 
 
-def open_runner(
-    assignment: Assignment, isolation: Isolation
-) -> contextlib.AbstractContextManager[Runner]:
-    if assignment.lab and not any(n.endswith("/checks/__init__.py") for n in assignment.support):
+@contextlib.contextmanager
+def open_runner(assignment: Assignment, isolation: Isolation) -> Iterator[Runner]:
+    built = any(name.endswith("/checks/__init__.py") for name in assignment.support)
+    if not (built or assignment.is_plain):
         raise CourseError(f"{assignment.name} isn't built yet. Run `logitlab build` first.")
-    if isolation is Isolation.FULL and (reason := why_not_isolated()):
-        raise CourseError(
-            f"This system can't isolate students' code: {reason}. Grade on Linux, in a virtual "
-            "machine or in WSL 2. Or pass --no-isolation, to let that code run with your rights."
-        )
+    isolating = isolation is Isolation.FULL
+    with contextlib.ExitStack() as held:
+        if not (problem := isolating and why_not_isolated(assignment.course.root)):
+            try:
+                runner = _on_this_system(assignment, isolation, held)
+            except NoKernel:
+                if not (problem := isolating and namespace_problem()):
+                    raise
+                held.close()
+        if problem:
+            from logitlab.grading.container_runner import ContainerRunner
+
+            runner = held.enter_context(ContainerRunner.started(assignment, problem))
+        yield runner
+
+
+def share_out(
+    runner: Runner, work: Callable[[Item], Result], items: Collection[Item]
+) -> Generator[tuple[Item, Result], None, None]:
+    """Do work that calls `runner` on every core: in forked workers, unless it has its own way."""
+    return getattr(runner, "in_parallel", in_parallel)(work, items)
+
+
+def _on_this_system(
+    assignment: Assignment, isolation: Isolation, held: contextlib.ExitStack
+) -> Runner:
     if sys.platform != "linux":
         from logitlab.grading.kernel_runner import KernelRunner
 
-        return contextlib.nullcontext(KernelRunner(assignment))
+        return KernelRunner(assignment)
     from logitlab.grading.runner import ForkRunner
 
-    return ForkRunner.started(assignment, isolation)
+    fast = None
+    if any(master.is_python for master in assignment.masters.values()):
+        fast = held.enter_context(ForkRunner.started(assignment, isolation))
+    if fast and not assignment.is_plain:
+        return fast
+    return PlainRunner(assignment, fast, isolation)

@@ -1,71 +1,111 @@
-"""Running a notebook, hidden parts and all, in an ordinary Jupyter kernel. Nothing is isolated."""
+"""Running a notebook in a real Jupyter kernel, with its tests beside the student's code.
 
+That suits a plain assignment. Tests with criteria lose their secrecy, so they come here only on a
+system that can't fork, where nothing is isolated anyway.
+"""
+
+import contextlib
 import tempfile
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import nbformat
-from nbclient.exceptions import DeadKernelError
-from nbgrader.preprocessors import Execute
-from nbgrader.utils import setenv
+from pydantic import TypeAdapter
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.job import Abandoned, Job, Run
+from logitlab.grading.course_copy import course_files
+from logitlab.grading.execution import Execution
+from logitlab.grading.job import Job, Run
 from logitlab.marking.kernel import VERDICT_KEY
-from logitlab.marking.student import Criterion
 from logitlab.marking.verdict import Verdict
-from logitlab.notebook.cells import dump_cells
-from logitlab.notebook.outputs import cleaned
+from logitlab.notebook.cells import Cell, Output
+from logitlab.notebook.master import Test
+from logitlab.sandbox.isolation import Isolation, NoKernel
+from logitlab.sandbox.kernel import Kernel
+from logitlab.sandbox.kernel_setup import KernelSettings, find_kernel
+from logitlab.sandbox.launch import namespace_problem
+from logitlab.sandbox.scratch import lay_out
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_tree
 
 # The visible check and two attempts, to each of which the forking runner gives the whole limit.
 PARTS_OF_A_TEST = 3
+# Some other languages' kernels tell of a failure only on stderr, which nbgrader counts as one.
+REPORT_THEIR_ERRORS = ("python", "r", "julia")
 
 
+@dataclass
 class KernelRunner:
-    def __init__(self, assignment: Assignment) -> None:
-        self.assignment = assignment
+    assignment: Assignment
+    isolation: Isolation = Isolation.NONE
 
     def run(self, job: Job) -> Run:
-        assignment, master = self.assignment, self.assignment.masters[job.notebook]
-        whole = {cell.grade_id: cell.source for cell in master.cells if cell.is_test}
-        cells = [replace(c, source=whole[c.grade_id]) if c.is_test else c for c in job.cells]
-        notebook = nbformat.reads(dump_cells(cells).decode(), as_version=4)
-        seconds = max(1, round(job.seconds or assignment.limits.seconds))
-        tests = {cell.id for cell in cells if cell.is_test}
-
-        def time_limit(cell: nbformat.NotebookNode) -> int:
-            return seconds * (PARTS_OF_A_TEST if cell.id in tests else 1)
-
-        # Inside the course, because hidden tests find private/ by walking up.
-        with tempfile.TemporaryDirectory(prefix=".kernel-", dir=assignment.course.root) as scratch:
-            folder = Path(scratch, assignment.name)
-            write_tree(folder, assignment.support | {f"deps/{n}": c for n, c in job.deps.items()})
-            executor = Execute(timeout_func=time_limit)
-            try:
-                with setenv(NBGRADER_EXECUTION="autograde"):
-                    executor.preprocess(notebook, {"metadata": {"path": str(folder)}})
-            except DeadKernelError:
-                raise Abandoned("The notebook ended its kernel.") from None
-
-        run = Run()
-        answers = {test.name: test.answer for test in master.tests}
-        for cell, executed in zip(cells, notebook.cells, strict=True):
-            outputs = executed.get("outputs", [])
-            if cell.is_test:
-                run.verdicts[cell.grade_id] = _verdict(answers[cell.grade_id], outputs)
-                outputs = [output for output in outputs if output.output_type == "stream"]
-            run.outputs[cell.id] = cleaned(outputs)
-        return run
+        if self.isolation is Isolation.FULL and (problem := namespace_problem()):
+            raise NoKernel(problem)
+        with contextlib.ExitStack() as held:
+            execution = KernelExecution(self.assignment, job, held, self.isolation)
+            execution.start()
+        return execution.run
 
 
-def _verdict(answer: str, outputs: list[nbformat.NotebookNode]) -> Verdict:
-    for output in outputs:
-        if stored := output.get("metadata", {}).get(VERDICT_KEY):
-            criteria = [Criterion(**criterion) for criterion in stored["criteria"]]
-            return Verdict(**{**stored, "criteria": criteria})
-    errors = [output for output in outputs if output.output_type == "error"]
-    if any(error.ename in ("CellTimeoutError", "KeyboardInterrupt") for error in errors):
-        return Verdict(answer, stopped="ran past the time limit")
-    raise CourseError(f"The test of {answer} didn't finish: {errors[0].evalue if errors else ''}")
+class KernelExecution(Execution):
+    def __init__(
+        self, assignment: Assignment, job: Job, held: contextlib.ExitStack, isolation: Isolation
+    ) -> None:
+        super().__init__(assignment, job, held)
+        self._isolation = isolation
+        self._spec = find_kernel(self._master, KernelSettings.of(assignment.course.config))
+
+    def _restart(self) -> None:
+        assignment, job, enter = self._assignment, self._job, self._held.enter_context
+        temporary = tempfile.TemporaryDirectory(prefix="logitlab-", ignore_cleanup_errors=True)
+        scratch = Path(enter(temporary)).resolve()
+        folder = scratch / "work" / assignment.name
+        lay_out(assignment, None, folder, job.deps)
+        if not assignment.is_plain:
+            # Hidden tests find the course by walking up.
+            write_tree(scratch, course_files(assignment, job.seed))
+        self._kernel = enter(
+            Kernel.started(self._spec, assignment, self._isolation, scratch, folder)
+        )
+
+    def _clock(self) -> float:
+        return self._kernel.clock()
+
+    def _run_cell(self, cell: Cell) -> None:
+        test = self._test_in(cell)
+        if test and not test.code:
+            self._run_asserts(cell, test)
+        elif test and self._job.marked:
+            self._run_criteria(cell, test)
+        else:
+            reported = self._kernel.run(self._sources[cell.id], self._seconds)
+            self.run.outputs[cell.id] = reported.outputs()
+
+    def _run_parts(self, parts: list[str]) -> list[list[Output]]:
+        deadline, outputs = self._clock() + self._seconds, []
+        for part in parts:
+            # A later cell could print the history, and so show the hidden part in the feedback.
+            reported = self._kernel.run(part, deadline - self._clock(), remembered=False)
+            warnings_only = self._spec.language.lower() in REPORT_THEIR_ERRORS
+            if reported.stderr and not reported.error and ("stderr" in part or not warnings_only):
+                reported.fail("AssertionError", reported.stderr)
+            outputs.append(reported.outputs_of_test())
+            if reported.error:
+                break
+        return outputs
+
+    def _run_criteria(self, cell: Cell, test: Test) -> None:
+        run = self.run
+        if cell.id in run.stopped:
+            run.outputs[cell.id] = []
+            run.verdicts[test.name] = Verdict(test.answer, stopped=run.stopped[cell.id])
+            return
+        whole = self._assignment.whole_tests[self._job.notebook][test.name]
+        reported = self._kernel.run(whole, self._seconds * PARTS_OF_A_TEST)
+        if VERDICT_KEY not in reported.metadata:
+            cause = reported.error["traceback"][-1] if reported.error else ""
+            raise CourseError(f"The test of {test.answer} didn't finish: {cause}")
+        run.verdicts[test.name] = TypeAdapter(Verdict).validate_python(
+            reported.metadata[VERDICT_KEY]
+        )
+        run.outputs[cell.id] = [each for each in reported.outputs() if "text" in each]

@@ -4,15 +4,19 @@ import os
 import resource
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
 from logitlab.sandbox import filesystem
 from logitlab.sandbox.isolation import Isolation, landlock_problem, seccomp_problem
 from logitlab.sandbox.process import PASSED_ON
+from logitlab.sandbox.users import become_owner_of
 
-NOBODY = 65534
+if TYPE_CHECKING:
+    from pyseccomp import SyscallFilter
 
 
 class Confinement:
@@ -21,14 +25,8 @@ class Confinement:
         self.isolation = isolation
         self._mapped = psutil.Process().memory_info().vms
         self.readable = [*filesystem.libraries(), stage]
-        required = isolation is Isolation.FULL
-        optional = isolation is Isolation.USER
-        self.landlock = required or optional and not landlock_problem()
-        self.syscalls = None
-        if required or optional and not seccomp_problem():
-            from logitlab.sandbox.syscalls import syscall_filter
-
-            self.syscalls = syscall_filter()
+        self.landlock = _is_used(isolation, landlock_problem)
+        self.syscalls = filter_for(isolation, programs=False)
         if self.landlock:
             secrets = [*secrets, *filesystem.installed_courses(self.readable)]
             filesystem.restrict(filesystem.without(self.readable, secrets), base, self.readable)
@@ -40,24 +38,38 @@ class Confinement:
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
         for relative in ("", "deps"):
             sys.path_importer_cache.pop(relative, None)
-        for limit, value in (
-            (resource.RLIMIT_AS, self._mapped + memory),
-            (resource.RLIMIT_FSIZE, file_size),
-            (resource.RLIMIT_CORE, 0),
-        ):
-            _, ceiling = resource.getrlimit(limit)
-            value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-            resource.setrlimit(limit, (value, value))
+        set_limits({resource.RLIMIT_AS: self._mapped + memory, resource.RLIMIT_FSIZE: file_size})
         if self.landlock:
             filesystem.restrict(self.readable, scratch)
-        if self.isolation is Isolation.USER:
-            os.setgroups([])
-            os.setgid(NOBODY)
-            os.setuid(NOBODY)
-        if self.syscalls:
-            try:
-                self.syscalls.load()
-            except OSError:
-                # Some containers forbid filters of our own. There, the other user is the barrier.
-                if self.isolation is Isolation.FULL:
-                    raise
+        give_up_rights(self.isolation, scratch, self.syscalls)
+
+
+def set_limits(limits: dict[int, int]) -> None:
+    for limit, value in {**limits, resource.RLIMIT_CORE: 0}.items():
+        _, ceiling = resource.getrlimit(limit)
+        value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
+        resource.setrlimit(limit, (value, value))
+
+
+def filter_for(isolation: Isolation, *, programs: bool) -> "SyscallFilter | None":
+    if not _is_used(isolation, seccomp_problem):
+        return None
+    from logitlab.sandbox.syscalls import syscall_filter
+
+    return syscall_filter(programs=programs)
+
+
+def give_up_rights(isolation: Isolation, scratch: Path, syscalls: "SyscallFilter | None") -> None:
+    if isolation is Isolation.USER:
+        become_owner_of(scratch)
+    if syscalls:
+        try:
+            syscalls.load()
+        except OSError:
+            # Some containers forbid filters of our own. There, the other user is the barrier.
+            if isolation is Isolation.FULL:
+                raise
+
+
+def _is_used(isolation: Isolation, problem: Callable[[], str | None]) -> bool:
+    return isolation is Isolation.FULL or isolation is Isolation.USER and not problem()

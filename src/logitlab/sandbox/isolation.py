@@ -1,15 +1,26 @@
 """Which kind of isolation a system offers."""
 
 import enum
+import platform
 import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from logitlab.support.errors import CourseError
 
 
 class Isolation(enum.Enum):
     FULL = "full"
-    """Landlock for files, seccomp for everything else."""
+    """Landlock for files, or namespaces for a kernel, and seccomp for everything else."""
     USER = "user"
-    """For root in a container: an unprivileged user, and the two above where they work."""
+    """For root in a container: a user for each submission, and the above where they work."""
     NONE = "none"
+
+
+class NoKernel(CourseError):
+    """This system has no Jupyter kernel for the notebook, or can't isolate one."""
 
 
 def landlock_problem() -> str | None:
@@ -30,7 +41,24 @@ def seccomp_problem() -> str | None:
     return None
 
 
-def why_not_isolated() -> str | None:
+def windows_drive_problem(folders: list[Path]) -> str | None:
+    """WSL mounts Windows drives in ways on which Landlock's rules are reported to fail."""
+    mounts = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
+    for folder in map(Path.resolve, folders):
+        kind = next((mounts[each] for each in (folder, *folder.parents) if each in mounts), "")
+        if kind in ("9p", "drvfs", "virtiofs"):
+            return (
+                f"{folder} is on a Windows drive, where Landlock doesn't work "
+                "(it would in your Linux home folder)"
+            )
+    return None
+
+
+def why_not_isolated(course: Path | None = None) -> str | None:
     if sys.platform != "linux":
         return "only Linux has the kernel features that isolation uses"
-    return landlock_problem() or seccomp_problem()
+    problem = landlock_problem() or seccomp_problem()
+    if not problem and "microsoft" in platform.release().lower():
+        used = [course, sys.prefix, __file__, tempfile.gettempdir()]
+        return windows_drive_problem([Path(each) for each in used if each])
+    return problem

@@ -2,6 +2,7 @@
 
 Left out: opening sockets, starting programs, signalling or tracing, leaving the process group,
 raising limits, and changing a file's mode, owner or times, which Landlock doesn't govern.
+A Jupyter kernel gets most of these back, but never a network.
 """
 
 import errno
@@ -26,10 +27,26 @@ ALLOWED = """
     getpid getppid gettid getpgid getpgrp getuid geteuid getgid getegid getgroups getrlimit
     getrandom getcpu uname sysinfo sched_yield sched_getaffinity
 """
+# Only for a kernel, which namespaces or a user of its own keep from others' files and processes.
+FOR_PROGRAMS = """
+    execve execveat vfork arch_prctl prctl kill tkill tgkill pidfd_open pidfd_send_signal
+    setsid getsid setpgid setrlimit prlimit64 getpriority setpriority getresuid getresgid capget
+    setuid setgid setreuid setregid setresuid setresgid
+    open openat creat truncate fallocate flock fcntl ioctl link linkat symlink symlinkat
+    mknod mknodat chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat
+    utime utimes utimensat getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
+    fadvise64 readahead copy_file_range splice tee memfd_create mlock munlock set_mempolicy
+    bind listen accept accept4 connect setsockopt sendmmsg recvmmsg
+    epoll_create epoll_pwait2 eventfd signalfd4 inotify_init1 inotify_add_watch inotify_rm_watch
+    rt_sigsuspend rt_sigpending timer_create timer_settime timer_gettime timer_delete
+    timerfd_create timerfd_settime timerfd_gettime get_robust_list
+    sched_setaffinity sched_getparam sched_setparam sched_getscheduler sched_setscheduler
+    sched_get_priority_max sched_get_priority_min
+"""
 NEW_NAMESPACE_OR_PARENT = 0x7E02_8000
 
 
-def syscall_filter() -> seccomp.SyscallFilter:
+def syscall_filter(*, programs: bool) -> seccomp.SyscallFilter:
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
 
     def allow(name: str, *conditions: seccomp.Arg) -> None:
@@ -39,14 +56,24 @@ def syscall_filter() -> seccomp.SyscallFilter:
 
     for name in ALLOWED.split():
         allow(name)
+    allow("clone", seccomp.Arg(0, seccomp.MASKED_EQ, NEW_NAMESPACE_OR_PARENT, 0))
+    # A filter can't read clone3's flags. This error makes the C library use clone.
+    rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")
+    if programs:
+        for name in FOR_PROGRAMS.split():
+            allow(name)
+        for name in ("socket", "socketpair"):
+            allow(name, seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX))
+        # ZeroMQ asks for the network's interfaces, and aborts on any other refusal.
+        asks = seccomp.Arg(0, seccomp.EQ, socket.AF_NETLINK)
+        rules.add_rule(seccomp.ERRNO(errno.EOPNOTSUPP), "socket", asks)
+        return rules
+
     # Before Linux 6.2, Landlock lets a file that is opened for reading be truncated.
     for name, flags in (("open", 1), ("openat", 2)):
         allow(name, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_TRUNC, 0))
         for mode in (os.O_WRONLY, os.O_RDWR):
             allow(name, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_ACCMODE, mode))
-    allow("clone", seccomp.Arg(0, seccomp.MASKED_EQ, NEW_NAMESPACE_OR_PARENT, 0))
-    # A filter can't read clone3's flags. This error makes the C library use clone.
-    rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")
     allow("prlimit64", seccomp.Arg(0, seccomp.EQ, 0), seccomp.Arg(2, seccomp.EQ, 0))
     # A connected pair of streams, which asyncio needs, can't be pointed anywhere else.
     allow("socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, socket.SOCK_STREAM))

@@ -1,0 +1,12 @@
+"""What the grading container runs. It starts as `logitlab grade` does, and is as quick."""
+
+from logitlab.cli import prepare_process
+from logitlab.sandbox.process import start_ahead
+
+if __name__ == "__main__":
+    prepare_process()
+    start_ahead()
+
+    from logitlab.grading.container_server import Server
+
+    Server().serve()

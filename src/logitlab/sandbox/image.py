@@ -1,0 +1,114 @@
+"""What goes into the container's image: this logitlab, and this machine's library versions."""
+
+import re
+import sys
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from traitlets import List, Unicode
+from traitlets.config import Configurable
+
+import logitlab
+from logitlab.course.assignment import Assignment
+from logitlab.support.files import read_tree
+
+PYTHON = "{}.{}".format(*sys.version_info)
+LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+# Only the commands that run on the host use these.
+NOT_NEEDED = ("pygraphviz",)
+IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
+
+CONTAINERFILE = """\
+FROM {base}
+USER 0
+RUN python3 -c "import sys; sys.version_info[:2] == {version} or sys.exit('{mismatch}')"
+ENV PIP_BREAK_SYSTEM_PACKAGES=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
+ENV MPLCONFIGDIR=/opt/matplotlib
+COPY grader.txt /opt/
+RUN python3 -m pip install -r /opt/grader.txt && python3 -c "import matplotlib.font_manager"
+{setup}
+COPY course.txt /opt/
+RUN python3 -m pip install -r /opt/grader.txt -r /opt/course.txt
+COPY logitlab /opt/logitlab
+RUN cd $(python3 -c "import site; print(site.getsitepackages()[0])") \\
+    && cp -r /opt/logitlab . && python3 -m compileall -q logitlab && chmod -R a+rX logitlab
+"""
+
+
+class Container(Configurable):
+    base_image = Unicode(
+        f"docker.io/library/python:{PYTHON}-slim", help="It needs this version of Python, and pip."
+    ).tag(config=True)
+    packages = List(Unicode(), help="More for pip to install.").tag(config=True)
+    setup = List(Unicode(), help="Shell commands that install anything else.").tag(config=True)
+
+
+def build_files(assignment: Assignment) -> dict[str, bytes]:
+    """The folder that the image is built from. Nothing of the course is in it."""
+    settings = assignment.course.settings(Container)
+    own = [each for each in _required_by("logitlab", {""}) if each.name not in NOT_NEEDED]
+    grader = pinned(own)
+    course = pinned(map(Requirement, _imported_by(assignment))) - grader
+    texts = {
+        "Containerfile": CONTAINERFILE.format(
+            base=settings.base_image,
+            version=sys.version_info[:2],
+            mismatch=f"c.Container.base_image must have Python {PYTHON}, as logitlab has here.",
+            setup="\n".join(f"RUN {command}" for command in settings.setup),
+        ),
+        "grader.txt": "\n".join(sorted(grader)),
+        "course.txt": "\n".join([*sorted(course), *settings.packages]),
+    }
+    package = read_tree(Path(logitlab.__file__).parent)
+    # Student code can read the installed package, so the course inside it stays out.
+    code = {f"logitlab/{n}": c for n, c in package.items() if not n.startswith("template/")}
+    return code | {name: text.encode() for name, text in texts.items()}
+
+
+def pinned(requirements: Iterable[Requirement]) -> set[str]:
+    """These and all that they need on Linux, at the versions installed here, where they are."""
+    lines, seen, waiting = set(), set(), list(requirements)
+    while waiting:
+        wanted = waiting.pop()
+        name = canonicalize_name(wanted.name)
+        if (key := (name, *sorted(wanted.extras))) in seen:
+            continue
+        seen.add(key)
+        try:
+            lines.add(f"{name}=={Version(metadata.version(name)).public}")
+            waiting += _required_by(name, {"", *wanted.extras})
+        except metadata.PackageNotFoundError:
+            lines.add(f"{name}{wanted.specifier}")
+    return lines
+
+
+def _required_by(name: str, extras: set[str]) -> list[Requirement]:
+    return [
+        each
+        for each in map(Requirement, metadata.requires(name) or [])
+        if not each.marker or any(each.marker.evaluate(LINUX | {"extra": x}) for x in extras)
+    ]
+
+
+def _imported_by(assignment: Assignment) -> set[str]:
+    """The installed packages that the assignment's notebooks and modules import."""
+    masters = assignment.masters.values()
+    sources = [cell.source for master in masters for cell in master.cells if cell.is_code]
+    sources += [
+        c.decode(errors="replace") for n, c in assignment.support.items() if n[-3:] == ".py"
+    ]
+    modules = {module for source in sources for module in IMPORT.findall(source)}
+    providers = metadata.packages_distributions()
+    names = {name for module in modules - {"logitlab"} for name in providers.get(module, [])}
+    # pip can't fetch by name what came from a folder or a URL. conda marks its own in that way too.
+    return {name for name in names if _is_from_an_index(metadata.distribution(name))}
+
+
+def _is_from_an_index(installed: metadata.Distribution) -> bool:
+    return not installed.read_text("direct_url.json") or "conda" in (
+        installed.read_text("INSTALLER") or ""
+    )
