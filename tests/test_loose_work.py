@@ -61,6 +61,19 @@ def test_a_file_beside_the_notebook_is_kept_and_left_to_a_person(tiny_course, na
     assert grade(tiny_course).marks["sample-01"].cells["tiny", "why"].outdated
 
 
+def test_a_mark_is_for_the_cells_and_pictures_that_belong_to_its_answer(tiny_course):
+    def hand_in(more, picture):
+        document = notebook(tiny_course, why="See ![](curve.png)")
+        submit(tiny_course, "sample-01", add_cell(document, more, after="why", kind="markdown"))
+        submit(tiny_course, "sample-01", picture, name="curve.png")
+        return grade(tiny_course).marks["sample-01"].cells["tiny", "why"].outdated
+
+    hand_in("And more.", b"1")
+    mark_by_hand(tiny_course, "sample-01", "why", 2)
+    assert [hand_in("Other.", b"1"), hand_in("And more.", b"2")] == [True, True]
+    assert not hand_in("And more.", b"1")
+
+
 def test_bare_code_modules_and_a_spare_blank_copy_need_no_marking(tiny_course):
     submit(tiny_course, "sample-01", add_cell(unanswered(tiny_course), "GRID.shape", after="grid"))
     submit(tiny_course, "sample-01", b"ONE = 1", name="deps/mine.py")

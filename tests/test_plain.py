@@ -104,6 +104,20 @@ def test_a_hang_or_a_crash_costs_only_the_test_that_meets_it(tmp_path):
     assert found == dict.fromkeys(["loop", "crash", "exit"], [0, 2])
 
 
+def test_a_cell_that_runs_too_long_keeps_what_it_has_set(tmp_path):
+    course = configure(plain_course(tmp_path, "assert double(1) == 2"), "c.Execute.timeout = 1")
+    slow = "two = int('2')\ndef double(x):\n    return two * x\nwhile True:\n    pass"
+    assert marks(course, slow=slow) == {"slow": [2]}
+
+
+def test_random_draws_and_the_last_cells_value_are_as_tests_expect(tmp_path):
+    drawn = "import random, numpy\nrandom.random() + numpy.random.default_rng().random()"
+    history = "1 + 1\n### BEGIN HIDDEN TESTS\nassert _ == 42\n### END HIDDEN TESTS"
+    course = plain_course(tmp_path, history, drawn)
+    found = marks(course, first=f"{DOUBLE}\n42", second=f"{DOUBLE}\n42")
+    assert found["first"] == found["second"] and found["first"][0] == 2
+
+
 def test_feedback_explains_and_shows_nothing_hidden(tmp_path):
     course = plain_course(
         tmp_path, f"assert double(1) == 2\n{HIDDEN}", f"if True:\n    pass\n{HIDDEN}"

@@ -30,7 +30,7 @@ class Assignment:
             else Secrets.read(self.source, course.private)
         )
         self.handout = Handout(course, name, masters, self.secrets)
-        self.limits = Limits.of(course)
+        self.limits = Limits.of(course, self.is_plain)
         self.students_may_edit = set(
             course.config.get("Autograde", {}).get("exclude_overwriting", {}).get(name, [])
         )

@@ -23,7 +23,7 @@ def annotated(rebuilt: Rebuilt, run: Run, results: dict[str, CellResult]) -> lis
 def _annotate(cell: Cell, run: Run, results: dict[str, CellResult]) -> Cell:
     outputs = run.outputs.get(cell.id, [])
     if cell.id in run.stopped and not cell.is_test:
-        outputs = [notice(f"This cell {run.stopped[cell.id]}, so only its definitions were run.")]
+        outputs = [notice(f"This cell {run.stopped[cell.id]}, so not all of it was run.")]
     elif cell.id not in run.outputs and EXPERIMENT in cell.tags:
         saved = cleaned(cell.outputs)
         outputs = [notice(SAVED if saved else NOT_SAVED), *saved]

@@ -10,7 +10,7 @@ from logitlab.marking import asserts
 from logitlab.notebook.cells import Cell, Output
 from logitlab.notebook.master import Test
 from logitlab.notebook.names import definitions_in
-from logitlab.sandbox.process import Stopped
+from logitlab.sandbox.process import Interrupted, Stopped
 
 # All of a notebook's cells, restarts included, get this many times the limit for one.
 NOTEBOOK_ALLOWANCE = 15
@@ -59,12 +59,17 @@ class Execution(ABC):
     def _run_cells(self) -> bool:
         """False where a cell was stopped, so that the notebook must be started again."""
         run, room = self.run, MAX_OUTPUT_BYTES
-        for cell in [c for c in self._job.cells if c.is_code and c.id not in run.outputs]:
+        for cell in [c for c in self._job.cells if _is_run(c) and c.id not in run.outputs]:
             if self._spent > self._allowance:
                 raise Abandoned(f"Its cells ran for over {self._allowance:g} s in all.")
             began = self._clock()
             try:
                 self._run_cell(cell)
+            except Interrupted as reason:
+                run.stopped.setdefault(cell.id, str(reason))
+                run.outputs[cell.id] = []
+                if test := self._test_in(cell):
+                    self._run_asserts(cell, test)
             except Stopped as reason:
                 # A right function shouldn't be lost with the slow trial run beneath it.
                 again = cell.id in run.stopped or not self._master.is_python
@@ -88,3 +93,8 @@ class Execution(ABC):
         if not (stopped := run.stopped.get(cell.id, "")):
             reported = self._run_parts(asserts.parts(self._assignment, self._job.notebook, cell))
         run.verdicts[test.name], run.outputs[cell.id] = asserts.verdict(test, reported, stopped)
+
+
+def _is_run(cell: Cell) -> bool:
+    """The tags are the master's. A test that didn't run would have no mark, so none is skipped."""
+    return cell.is_code and (cell.is_test or "skip-execution" not in cell.tags)

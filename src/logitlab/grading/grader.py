@@ -14,7 +14,7 @@ from logitlab.grading.annotate import annotated
 from logitlab.grading.explain import Explainer
 from logitlab.grading.flags import flags_for_losses, flags_for_repairs
 from logitlab.grading.job import Abandoned, Job, Run, Runner
-from logitlab.grading.loose_work import listing, other_files, unaccounted
+from logitlab.grading.loose_work import LooseWork, other_files
 from logitlab.grading.match_files import Candidate, match_files
 from logitlab.grading.nbgrader_settings import AutogradeSettings
 from logitlab.grading.rebuild import Rebuilt, rebuild
@@ -79,7 +79,7 @@ class Grader:
             name: rebuild(candidate.found, len(assignment.leading(name)))
             for name, candidate in found.chosen.items()
         }
-        loose = unaccounted(files, [cell for each in rebuilt.values() for cell in each.cells])
+        loose = LooseWork(files, rebuilt.values())
         notebooks: Notebooks = {}
         _flag(record, found.flags, upload=True)
         for name in assignment.masters:
@@ -87,8 +87,7 @@ class Grader:
                 _flag(record, rebuilt[name].flags, name, upload=True)
                 try:
                     run = self._run(found.chosen[name], rebuilt[name], submission, record)
-                    elsewhere = {file: files[file] for file in loose}
-                    results = self._results(name, rebuilt[name], run, elsewhere, record)
+                    results = self._results(name, rebuilt[name], run, loose, record)
                     notebooks[name] = list(
                         map(self._settings.shortened, annotated(rebuilt[name], run, results))
                     )
@@ -104,7 +103,7 @@ class Grader:
                     flags[:] = [flag for flag in flags if flag not in found.unusable]
                 _flag(record, [f"{name}.ipynb has no mark. {causes}"], upload=True)
                 notebooks[name] = self._blank(name, record, None)
-            notebooks[name] += [listing(loose)] if loose else []
+            notebooks[name] += loose.listing()
         return record, notebooks, files
 
     def _blank(self, notebook: str, record: Record, score: float | None) -> list[Cell]:
@@ -146,10 +145,9 @@ class Grader:
         return run
 
     def _results(
-        self, notebook: str, rebuilt: Rebuilt, run: Run, files: dict[str, bytes], record: Record
+        self, notebook: str, rebuilt: Rebuilt, run: Run, loose: LooseWork, record: Record
     ) -> dict[str, CellResult]:
-        """`files` are those of the student's that no answer accounts for."""
-        results = {}
+        results, misplaced = {}, []
         answers = {cell.grade_id: cell for cell in rebuilt.cells if cell.is_answer}
         for cell in rebuilt.cells:
             name = cell.grade_id
@@ -158,20 +156,14 @@ class Grader:
                 marked = answers.get(results[name].answer, cell).source
                 results[name].work = digest([marked, str(results[name].score)])
             elif cell.is_answer or cell.is_manual:
-                # A task is marked on the whole notebook, as it has no answer cell of its own.
-                parts = [cell] if cell.is_answer else list(answers.values())
-                blank, others = name in rebuilt.blank, []
-                if cell.is_manual and (blank or not cell.is_answer) and (rebuilt.loose or files):
-                    blank, parts, others = False, [*parts, *rebuilt.loose], list(files.values())
-                work = digest([*(f"{part.source}{part.attachments}" for part in parts), *others])
-                results[name] = CellResult(
-                    notebook, name, 0.0 if blank else None, work, blank=blank
-                )
-        if waiting := [
-            name for name in results if name in rebuilt.blank and not results[name].blank
-        ]:
-            where = ", ".join([*(["other cells"] if rebuilt.loose else []), *list(files)[:3]])
-            flag = f"Not answered in place: {', '.join(waiting)}. Look for that work in {where}."
+                if name in rebuilt.blank and cell.is_manual and loose.places:
+                    misplaced.append(name)
+                blank = name in rebuilt.blank and name not in misplaced
+                work = loose.digest_of(cell, rebuilt)
+                results[name] = CellResult(notebook, name, 0.0 if blank else None, work, blank=blank)
+        if misplaced:
+            names, places = ", ".join(misplaced), ", ".join(loose.places)
+            flag = f"Not answered in place: {names}. That work may be in {places}."
             _flag(record, [flag], notebook, upload=True)
         record.results += results.values()
         return results

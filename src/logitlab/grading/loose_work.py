@@ -1,7 +1,8 @@
-"""A student's files that grading doesn't read, kept where the marker sees them."""
+"""A student's work outside the answers' cells, kept where the marker sees it."""
 
 import mimetypes
 from collections.abc import Collection
+from itertools import takewhile
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
@@ -9,11 +10,51 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.record import RECORD_FILE
 from logitlab.course.submission import Submission
 from logitlab.grading.match_files import MatchedFiles
+from logitlab.grading.rebuild import Rebuilt
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.outputs import IMAGE_TYPES
+from logitlab.support.files import digest
 
 ASIDE = "also-handed-in"
 MOST_LISTED = 30
+
+
+class LooseWork:
+    def __init__(self, files: dict[str, bytes], notebooks: Collection[Rebuilt]) -> None:
+        self.files = files
+        self._cells = [cell for each in notebooks for cell in each.loose]
+        answers = [cell for each in notebooks for cell in each.cells if cell.is_answer]
+        text = "\n".join(cell.source for cell in answers)
+        self._unnamed = [n for n in files if not n.endswith(".py") and not _is_named(n, text)]
+        """Files that are neither a module nor named in an answer, and so could be an answer."""
+
+    @property
+    def places(self) -> list[str]:
+        """Where an answer may be, when its own cell is blank."""
+        return ["other cells"] * bool(self._cells) + self._unnamed[:3]
+
+    def digest_of(self, cell: Cell, notebook: Rebuilt) -> str:
+        """Stands for all that a marker reads for this answer or task."""
+        cells, files = [cell], [name for name in self.files if _is_named(name, cell.source)]
+        if not cell.is_answer:
+            cells = [each for each in notebook.cells if each.is_answer]
+        if cell.is_manual and (cell.grade_id in notebook.blank or not cell.is_answer):
+            cells += self._cells + [c for c in notebook.cells if c.is_added and not cell.is_answer]
+            files = self._unnamed
+        elif cell.is_manual:
+            below = notebook.cells[notebook.cells.index(cell) + 1 :]
+            cells += takewhile(lambda each: each.is_added, below)
+        texts = (f"{each.source}{each.attachments}" for each in cells)
+        return digest([*texts, *(self.files[name] for name in files)])
+
+    def listing(self) -> list[Cell]:
+        """A cell that shows the pictures that no answer shows, and links to the other files."""
+        lines = ["**Also handed in**"]
+        for name in self._unnamed[:MOST_LISTED]:
+            label = "".join(c if c.isalnum() or c in " ./-" else " " for c in name)
+            shown = "!" * (mimetypes.guess_type(name)[0] in IMAGE_TYPES)
+            lines.append(f"{shown}[{label}]({quote(name, errors='replace')})")
+        return [Cell("markdown", "\n\n".join(lines), ASIDE)] if self._unnamed else []
 
 
 def other_files(
@@ -36,24 +77,6 @@ def other_files(
     return files
 
 
-def unaccounted(files: Collection[str], cells: list[Cell]) -> list[str]:
-    """Those that are neither a module nor named in an answer, and so could be an answer."""
-    answers = "\n".join(cell.source for cell in cells if cell.is_answer)
-    paths = map(PurePosixPath, files)
-    return [
-        str(path)
-        for path in paths
-        if path.suffix != ".py"
-        and path.name not in answers
-        and quote(path.name, errors="replace") not in answers
-    ]
-
-
-def listing(files: list[str]) -> Cell:
-    """A cell that shows the pictures among these files, and links to the rest."""
-    lines = ["**Also handed in**"]
-    for name in files[:MOST_LISTED]:
-        label = "".join(c if c.isalnum() or c in " ./-" else " " for c in name)
-        shown = "!" * (mimetypes.guess_type(name)[0] in IMAGE_TYPES)
-        lines.append(f"{shown}[{label}]({quote(name, errors='replace')})")
-    return Cell("markdown", "\n\n".join(lines), ASIDE)
+def _is_named(file: str, text: str) -> bool:
+    name = PurePosixPath(file).name
+    return name in text or quote(name, errors="replace") in text

@@ -59,6 +59,8 @@ class ForkExecution(Execution):
     def _restart(self) -> None:
         job, self._snapshots = self._job, {}
         self._sandbox = self._held.enter_context(self._pool.sandbox(job.notebook, job.deps))
+        # As under nbgrader, what a cell has set by then is kept. Only asserts could need it.
+        self._sandbox.notebook.interrupts = self._assignment.is_plain
         self.run.outputs |= self._pool.leading_outputs[job.notebook]
 
     def _clock(self) -> float:

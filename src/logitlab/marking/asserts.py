@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from logitlab.course.assignment import Assignment
 
 WRAPPED_NUMBER = re.compile(r"(?:np\.\w+|array|tensor)\(([^(),]+)\)")
+READS_HISTORY = re.compile(r"\b(?:_+|_i+|_ih|_oh)\b(?! +in\b|,| *=[^=])|\b(?:In|Out)\[")
 FALSE = re.compile(r"False|np\.False_|(?:\[1\] )?FALSE|false")
 
 
@@ -39,7 +40,8 @@ def parts(assignment: "Assignment", notebook: str, cell: Cell) -> list[str]:
     visible, rest = whole[:start], whole[start:]
     try:
         # The hidden part may lie inside a block, or another language may need the cell whole.
-        if master.is_python and ast.parse(visible).body and ast.parse(rest).body:
+        is_separable = master.is_python and not READS_HISTORY.search(rest)
+        if is_separable and ast.parse(visible).body and ast.parse(rest).body:
             return [visible, rest]
     except SyntaxError:
         pass

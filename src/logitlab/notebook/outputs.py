@@ -29,7 +29,7 @@ class Outputs:
             self._add({"output_type": "stream", "name": stream, "text": text})
 
     def show(self, data: Any, metadata: Any) -> None:
-        text = self._take(as_text(as_dict(data).get("text/plain")))
+        text = self._take(_as_plain_text(as_dict(data)))
         output: Output = {"output_type": "display_data", "data": {"text/plain": text}}
         output["metadata"] = {}
         if picture := picture_in(data):
@@ -62,6 +62,13 @@ class Outputs:
             self._items.append(output)
         else:
             self._cut = True
+
+
+def _as_plain_text(bundle: dict[str, Any]) -> str:
+    """The source of Markdown, a formula or HTML tells a marker more than `<Markdown object>`."""
+    plain = as_text(bundle.get("text/plain"))
+    sources = (as_text(bundle.get(f"text/{kind}")) for kind in ("markdown", "latex", "html"))
+    return next(filter(None, sources), plain) if plain.startswith("<IPython.") else plain
 
 
 def picture_in(bundle: Any) -> tuple[str, str] | None:

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import pickle
+import signal
 import socket
 import subprocess
 import sys
@@ -16,6 +17,8 @@ HEADER = 8
 MAX_REPLY = 32 * 2**20
 POLL_SECONDS = 0.25
 CRASHED = "crashed or ended Python"
+TOO_SLOW = "ran past the time limit"
+GRACE_SECONDS = 2
 MOST_QUEUING = 0.9
 PASSED_ON = ("HOME", "XDG_CACHE_HOME", "MPLCONFIGDIR", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
 ENVIRONMENT = {
@@ -40,6 +43,10 @@ class Stopped(Exception):
     """The process gave no usable answer. The message is the rest of a sentence about its code."""
 
 
+class Interrupted(Stopped):
+    """The code was ended as Ctrl-C ends it, and the process lives on."""
+
+
 class Clock:
     """Seconds, less those that a process spends queuing for a core, so that load costs nothing."""
 
@@ -62,6 +69,8 @@ class Process:
     def __init__(self, connection: socket.socket, pid: int) -> None:
         self.connection, self.pid = connection, pid
         self.clock = Clock(pid)
+        self.interrupts = False
+        """Whether code that runs too long is first asked to stop, as Jupyter would ask it."""
         self.check_usage: Callable[[], None] = lambda: None
         """Called while waiting. It may raise `Stopped`."""
 
@@ -88,14 +97,27 @@ class Process:
             socket.send_fds(self.connection, [len(body).to_bytes(HEADER)], descriptors)
             self.connection.sendall(body)
             self.connection.settimeout(POLL_SECONDS)
-            size = int.from_bytes(self._receive(HEADER, deadline))
+            header, in_time = self._header(deadline)
+            size = int.from_bytes(header)
             if size > MAX_REPLY:
                 raise Stopped("returned far too much data")
-            return json.loads(self._receive(size, deadline))
+            reply = json.loads(self._receive(size, deadline + GRACE_SECONDS))
         except TimeoutError:
-            raise Stopped("ran past the time limit") from None
+            raise Stopped(TOO_SLOW) from None
         except (ConnectionError, ValueError, RecursionError):
             raise Stopped(CRASHED) from None
+        if not in_time:
+            raise Interrupted(TOO_SLOW)
+        return reply
+
+    def _header(self, deadline: float) -> tuple[bytearray, bool]:
+        try:
+            return self._receive(HEADER, deadline), True
+        except TimeoutError:
+            if not self.interrupts:
+                raise
+        os.kill(self.pid, signal.SIGINT)
+        return self._receive(HEADER, self.clock() + GRACE_SECONDS / 2), False
 
     def _receive(self, size: int, deadline: float) -> bytearray:
         received = bytearray()

@@ -26,6 +26,7 @@ import matplotlib.backends.backend_agg
 import matplotlib.figure  # noqa: F401
 import pandas  # noqa: F401
 
+from logitlab.checks.watch import seed_generators
 from logitlab.marking import probes
 from logitlab.sandbox.confinement import Confinement
 from logitlab.sandbox.isolation import seccomp_problem
@@ -107,6 +108,7 @@ class Server:
 
     def confine(self, *settings: Any) -> None:
         self.confinement.enter(*settings)
+        seed_generators(0)
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), sys.stderr.fileno())
 

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import signal
 import sys
 import traceback
 from pathlib import Path
@@ -93,7 +94,9 @@ class Shell(InteractiveShell):
             contextlib.redirect_stdout(Stream(self, "stdout")),
             contextlib.redirect_stderr(Stream(self, "stderr")),
         ):
+            signal.signal(signal.SIGINT, signal.default_int_handler)
             result = self.run_cell(source, store_history=True)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
         # IPython reports a few errors, such as an unknown magic, without a traceback.
         if (error := result.error_before_exec or result.error_in_exec) and not self._failure:
             self._fail(type(error).__name__, [f"{type(error).__name__}: {error}"])
