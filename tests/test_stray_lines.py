@@ -1,7 +1,10 @@
 """Scratch work that only fails from top to bottom doesn't cost right answers their marks."""
 
 import pytest
-from helpers import FULL, RIGHT_SQUASH, WRONG_SIGN, add_cell, cell, grade, notebook, scores, submit
+from logitlab.course.people import Person
+from logitlab.gradebook.students import save_students
+from logitlab.grading.summary import print_summary
+from helpers import edit_master, FULL, RIGHT_SQUASH, WRONG_SIGN, add_cell, cell, grade, notebook, scores, submit
 
 OVERWRITING = {
     "value": "squash = 0.5",
@@ -92,6 +95,16 @@ def test_the_last_version_of_an_answer_is_tried_too(tiny_course, place):
         assert "with the last squash found in another cell" in outcome.flags[student][0]
 
 
+def test_the_table_gives_names_and_titles(tiny_course, capsys):
+    edit_master(tiny_course, "title", "# A tiny lesson", "## 1. Squashing (3 points)\n")
+    save_students(tiny_course, [Person("sample-01", "Generated, First")])
+    submit(tiny_course, "sample-01", squash=f"print(left_over)\n{RIGHT_SQUASH}")
+    print_summary(tiny_course, "tiny", grade(tiny_course))
+    flag = capsys.readouterr().out.splitlines()[-3]
+    assert flag.startswith("sample-01 (Generated, First)")
+    assert flag.endswith("without lines that raise an error: “Squashing: squash”.")
+
+
 def test_a_later_value_is_marked_with_what_stood_above_it(tiny_course):
     document = notebook(tiny_course, midpoint="midpoint = 7")
     add_cell(document, "midpoint = average(points)", after="why")
@@ -117,7 +130,10 @@ def test_the_ways_that_students_import_and_time_code_cost_nothing(tiny_course):
         "star": ("from math import *", with_exp),
         "colab": ("from google.colab import drive\nfrom math import *", with_exp),
         "run": ("%run helpers.py", with_exp),
-        "beside": ("from helpers import exp", with_exp),
+        "beside": ("from logitlab.course.people import Person
+from logitlab.gradebook.students import save_students
+from logitlab.grading.summary import print_summary
+from helpers import edit_master, exp", with_exp),
         "tqdm": ("from tqdm import tqdm", with_bar),
         "tqdm-auto": ("from tqdm.auto import tqdm", with_bar),
         "tqdm-notebook": ("from tqdm.notebook import tqdm", with_bar),

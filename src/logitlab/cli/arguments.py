@@ -23,5 +23,6 @@ Output = Annotated[
     typer.Option("-o", "--output", metavar="FILE", dir_okay=False, help="Default: in exports/."),
 ]
 Students = Annotated[
-    list[str] | None, typer.Option("--student", metavar="ID", help="Only this student. Repeatable.")
+    list[str] | None,
+    typer.Option("--student", metavar="ID", help="Only this student, by id or login. Repeatable."),
 ]

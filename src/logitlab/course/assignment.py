@@ -2,7 +2,6 @@
 
 import re
 from functools import cached_property
-from pathlib import Path
 
 from logitlab.course.fingerprint import fingerprint
 from logitlab.course.folder import Course
@@ -13,7 +12,8 @@ from logitlab.notebook.cells import Cell, as_text
 from logitlab.notebook.master import Master, find_lab, read_masters
 from logitlab.notebook.names import ANY_NAME, names_in
 from logitlab.notebook.strip import Stripped
-from logitlab.support.files import read_tree
+
+LISTED_ID = re.compile(r"(?<=[:,] )[\w-]+(?=,|\.(?: |$)| lost marks)")
 
 
 class Assignment:
@@ -71,6 +71,16 @@ class Assignment:
         """Changes whenever the same submission could get other marks."""
         return fingerprint(self)
 
+    def in_titles(self, flag: str) -> str:
+        """A flag with the exercises' titles in place of the grade ids that it lists."""
+        named = [m for name, m in self.masters.items() if flag.startswith(f"{name}.ipynb: ")]
+        titles = {k: v for m in named or self.masters.values() for k, v in m.titles.items()}
+
+        def title(listed: re.Match[str]) -> str:
+            return f"“{titles[listed[0]]}”" if listed[0] in titles else listed[0]
+
+        return LISTED_ID.sub(title, flag)
+
     def leading(self, notebook: str) -> list[Cell]:
         """The cells before the first one that a student can change. They run once for a class."""
         # A plain assignment's cells may write files, or read the student's.
@@ -85,11 +95,6 @@ class Assignment:
             name: {answer: _names_to_find(master, answer) for answer in master.answers}
             for name, master in self.masters.items()
         }
-
-
-def current_support(source: Path) -> dict[str, bytes]:
-    """Every file in the assignment's folder that isn't a notebook. All of them are public."""
-    return {name: content for name, content in read_tree(source).items() if name[-6:] != ".ipynb"}
 
 
 def _names_to_find(master: Master, answer: str) -> set[str]:

@@ -23,8 +23,13 @@ class Limits(Configurable):
     def of(cls, course: "Course", is_plain: bool) -> "Limits":
         """nbgrader's time limit applies where ours isn't set, and its default to plain tests."""
         limits = course.settings(cls)
-        written = {**course.config.get("ExecutePreprocessor", {}), **course.config.get("Execute", {})}
+        written = {
+            **course.config.get("ExecutePreprocessor", {}),
+            **course.config.get("Execute", {}),
+        }
         if "seconds" not in course.config.get("Limits", {}):
-            seconds = written.get("timeout", NBGRADERS_SECONDS if is_plain else limits.seconds) or -1
+            seconds = (
+                written.get("timeout", NBGRADERS_SECONDS if is_plain else limits.seconds) or -1
+            )
             limits.seconds = seconds if seconds > 0 else UNLIMITED_SECONDS
         return limits

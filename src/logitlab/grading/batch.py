@@ -39,6 +39,7 @@ class Options:
 
 @dataclass
 class ClassResult:
+    assignment: Assignment
     marks: dict[str, Marks] = field(default_factory=dict)
     graded: list[str] = field(default_factory=list)
     flags: dict[str, list[str]] = field(default_factory=dict)
@@ -61,7 +62,7 @@ def grade_class(
         assignment = Assignment(course, name)
         students = _students(course, name, chosen)
         Deadlines.of(course)  # A slip in these settings is better heard of before the long wait.
-        outcome = ClassResult(graded=students)
+        outcome = ClassResult(assignment, graded=students)
         if not (options.force or options.run_all):
             outcome.graded = outdated(assignment, students, read_marks(course, name))
         if outcome.graded:

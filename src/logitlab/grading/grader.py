@@ -160,7 +160,9 @@ class Grader:
                     misplaced.append(name)
                 blank = name in rebuilt.blank and name not in misplaced
                 work = loose.digest_of(cell, rebuilt)
-                results[name] = CellResult(notebook, name, 0.0 if blank else None, work, blank=blank)
+                results[name] = CellResult(
+                    notebook, name, 0.0 if blank else None, work, blank=blank
+                )
         if misplaced:
             names, places = ", ".join(misplaced), ", ".join(loose.places)
             flag = f"Not answered in place: {names}. That work may be in {places}."

@@ -2,14 +2,17 @@
 
 from logitlab.course.folder import Course
 from logitlab.gradebook.marks import Marks
+from logitlab.gradebook.students import read_students
 from logitlab.grading.batch import ClassResult
 from logitlab.support.listing import printable
 
 
 def print_summary(course: Course, assignment: str, outcome: ClassResult) -> None:
+    known = read_students(course)
+    names = {s: printable(str(known.get(s, s))) for s in [*outcome.marks, *outcome.flags]}
     rows = [("Student", "Mark", "Late penalty", "To mark by hand")]
     rows += [
-        (printable(student), *_figures(marks, student in outcome.unmarked))
+        (names[student], *_figures(marks, student in outcome.unmarked))
         for student, marks in outcome.marks.items()
     ]
     # Laid out by hand: Rich takes over a second for a few hundred rows.
@@ -22,7 +25,7 @@ def print_summary(course: Course, assignment: str, outcome: ClassResult) -> None
         print("\nNeeds your attention")
     for student, reasons in outcome.flags.items():
         for reason in reasons:
-            print(f"{printable(student):<{width}}  {printable(reason)}")
+            print(f"{names[student]:<{width}}  {printable(outcome.assignment.in_titles(reason))}")
     unchanged = len(outcome.marks) - len(outcome.graded)
     print(
         f"\nGraded {len(outcome.graded)}; {unchanged} unchanged. "
