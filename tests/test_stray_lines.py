@@ -1,10 +1,22 @@
 """Scratch work that only fails from top to bottom doesn't cost right answers their marks."""
 
 import pytest
+from helpers import (
+    FULL,
+    RIGHT_SQUASH,
+    WRONG_SIGN,
+    add_cell,
+    cell,
+    edit_master,
+    grade,
+    notebook,
+    scores,
+    submit,
+)
+
 from logitlab.course.people import Person
 from logitlab.gradebook.students import save_students
 from logitlab.grading.summary import print_summary
-from helpers import edit_master, FULL, RIGHT_SQUASH, WRONG_SIGN, add_cell, cell, grade, notebook, scores, submit
 
 OVERWRITING = {
     "value": "squash = 0.5",
@@ -130,10 +142,7 @@ def test_the_ways_that_students_import_and_time_code_cost_nothing(tiny_course):
         "star": ("from math import *", with_exp),
         "colab": ("from google.colab import drive\nfrom math import *", with_exp),
         "run": ("%run helpers.py", with_exp),
-        "beside": ("from logitlab.course.people import Person
-from logitlab.gradebook.students import save_students
-from logitlab.grading.summary import print_summary
-from helpers import edit_master, exp", with_exp),
+        "beside": ("from helpers import exp", with_exp),
         "tqdm": ("from tqdm import tqdm", with_bar),
         "tqdm-auto": ("from tqdm.auto import tqdm", with_bar),
         "tqdm-notebook": ("from tqdm.notebook import tqdm", with_bar),

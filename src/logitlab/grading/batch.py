@@ -16,7 +16,7 @@ from logitlab.gradebook.recording import Recorder
 from logitlab.gradebook.standing import flags_of, lacks_marks
 from logitlab.gradebook.structure import save_structure
 from logitlab.gradebook.students import find_students
-from logitlab.grading.choose_runner import open_runner
+from logitlab.grading.choose_runner import open_runner, share_out
 from logitlab.grading.grader import Grader
 from logitlab.grading.nbgrader_settings import AutogradeSettings
 from logitlab.grading.reference import check_reference
@@ -27,7 +27,6 @@ from logitlab.sandbox.isolation import Isolation
 from logitlab.support.console import with_progress
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_atomically
-from logitlab.support.parallel import in_parallel
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ def _grade(assignment: Assignment, students: list[str], options: Options) -> Non
             settings.before(student)
         recorder = Recorder(course, name)
         grader = Grader(assignment, runner, reference, options.run_all)
-        with contextlib.closing(in_parallel(grader.grade, students)) as records:
+        with contextlib.closing(share_out(runner, grader.grade, students)) as records:
             for student, record in with_progress(records, len(students), f"Grading {name}"):
                 recorder.record(student, record, read_record(course, student, name))
                 write_atomically(course.autograded(student, name) / RECORD_FILE, record.dump())
