@@ -1,7 +1,11 @@
 """An upgrade keeps the instructor's edits, and next year keeps nothing of this year's students."""
 
+import io
 import json
 import shutil
+import subprocess
+import tarfile
+from dataclasses import replace
 
 import pytest
 from helpers import REPOSITORY, cell, command, configure, edit_master, grade, scores, submit
@@ -15,8 +19,11 @@ from logitlab.authoring.upgrade.base import BASE_FILE, dump_base
 from logitlab.authoring.upgrade.merge import Version, merge_lines
 from logitlab.authoring.upgrade.run import undo, upgrade
 from logitlab.course.folder import Course
+from logitlab.grading.batch import grade_class
+from logitlab.notebook.cells import dump_cells, parse_cells
+from logitlab.notebook.master import Master
 from logitlab.support.errors import CourseError
-from logitlab.support.files import read_tree
+from logitlab.support.files import read_tree, write_tree
 
 LINES = st.lists(st.sampled_from("abcdef"), max_size=8)
 EXAMPLES = "source/tiny/tiny_lab/examples.py"
@@ -119,6 +126,34 @@ def test_a_renamed_assignment_whose_cells_lost_their_ids_is_still_upgraded(tiny_
     assert tiny_course.assignments() == ["week1"]
     tiny_course.source("week1").rename(tiny_course.source("tiny"))
     assert sources(tiny_course) == sources(release)
+
+
+def test_a_course_of_the_first_release_gets_the_new_lessons_and_its_notebooks_still_pass(tmp_path):
+    folders = ["source", "data", "private", "notebooks", "release/signs", "nbgrader_config.py"]
+    first = subprocess.run(["git", "archive", "4546bb4", *folders], cwd=REPOSITORY, capture_output=True)
+    if first.returncode:
+        pytest.skip("this copy doesn't have the first release in its git history")
+    with tarfile.open(fileobj=io.BytesIO(first.stdout)) as archive:
+        archive.extractall(tmp_path, filter="data")
+    course = Course(tmp_path)
+    answers = Master(course.source("signs") / "signs.ipynb").answers
+    cells = parse_cells((course.release("signs") / "signs.ipynb").read_bytes())
+    solved = [replace(each, source=answers.get(each.grade_id, each.source)) for each in cells]
+    write_tree(course.submitted("sample-01", "signs"), {"signs.ipynb": dump_cells(solved)})
+
+    assert not upgrade(course).conflicts
+
+    def lessons(root):
+        return {
+            name: [(c.id, c.source.rstrip(), c.points, c.tags) for c in parse_cells(content)]
+            if name.endswith(".ipynb")
+            else content
+            for name, content in lesson_files(root).items()
+        }
+
+    assert lessons(tmp_path) == lessons(REPOSITORY)
+    marks = grade_class(Course(tmp_path), "signs").marks["sample-01"]
+    assert (marks.total, marks.to_mark) == (85, 0)
 
 
 def test_next_year_has_the_sources_and_settings_and_no_students_or_dates(tiny_course, tmp_path):

@@ -15,6 +15,7 @@ NUMBER = r"\d+(?:\.\d+)?"
 TYPED = rf"{NUMBER}(?: \+ {NUMBER})*"
 HEADING = re.compile(r"(#{1,6}) +(?:(\d+)\. +)?(.*?)(?: *\([^()]* points?\))? *$")
 TABLE_HEADER = re.compile(r"\|.*\| *Points *\| *$")
+CODE_NAME = re.compile(r"`(\w+)`")
 ROW_START = re.compile(r"\| *((?:\d+(?: to |, | and |[–-])?)*)\.? *([^|]*?) *\|")
 
 
@@ -25,6 +26,8 @@ class Section:
     """-1 where the heading has none."""
     title: str
     points: list[float] = field(default_factory=list)
+    answers: str = ""
+    """The code in its answer cells."""
 
 
 def points_of(cell: NotebookNode) -> list[float]:
@@ -87,6 +90,8 @@ def _sections(notebook: NotebookNode) -> dict[tuple[int, int], Section]:
                 sections[index, number] = section
         for section in current:
             section.points += points_of(cell)
+            if cell.cell_type == "code" and cell.metadata.get("nbgrader", {}).get("solution"):
+                section.answers += f"{cell.source}\n"
     return sections
 
 
@@ -113,7 +118,7 @@ def _with_table(lines: list[str], figure: str, sections: list[Section], total: f
     rows = dict(enumerate(lines[header + 2 : end]))
     figures = {key: match for key, row in rows.items() if (match := last_column.search(row))}
     claims = _claims({key: rows[key] for key in figures}, sections)
-    if not any(claims.values()):
+    if not claims:
         return lines
     body, totals = [], []
     for key, row in rows.items():
@@ -122,10 +127,15 @@ def _with_table(lines: list[str], figure: str, sections: list[Section], total: f
             continue
         match, points = figures[key], [p for each in claims.get(key, []) for p in each.points]
         start = row[: match.start(2)]
+        if len(claims.get(key, [])) == 1 and claims[key][0].number >= 0:
+            start = re.sub(r"(?<=^\| )\d+(?=\.| \|)", str(claims[key][0].number), start)
         if key not in claims and re.search(r"\bTotal\b", row):
             totals.append(f"{start}{total:g}{match[3]}")
         elif points:
             body.append(f"{start}{_figure(match[2], points)}{match[3]}")
+        elif key not in claims and not re.match(r"\| *\d", row) and "{" not in match[2]:
+            # It stands for no section, such as points for style, so its figure is the only one.
+            body.append(row)
     claimed = [section for claim in claims.values() for section in claim]
     blanks = " |" * (lines[header].count("|") - 3)
     for section in sections:
@@ -136,19 +146,35 @@ def _with_table(lines: list[str], figure: str, sections: list[Section], total: f
 
 
 def _claims(rows: dict[int, str], sections: list[Section]) -> dict[int, list[Section]]:
-    """The sections that each row stands for. Titles come first, as they outlast renumbering."""
+    """The sections that each row stands for. Numbers come last, as sections get renumbered."""
     starts = {key: match for key, row in rows.items() if (match := ROW_START.match(row))}
-    claims, free = {}, list(sections)
-    for key, start in starts.items():
-        titled = next((each for each in free if each.title == start[2]), None)
-        if titled and len(_numbers(start[1])) < 2:
-            claims[key] = [titled]
-            free.remove(titled)
-    for key, start in starts.items():
-        if key not in claims and start[1]:
-            claims[key] = [each for each in free if each.number in _numbers(start[1])]
-            free = [each for each in free if each not in claims[key]]
+    claims: dict[int, list[Section]] = {}
+    free = list(sections)
+    for fits in (_by_title, _by_function, _by_number):
+        for key, start in starts.items():
+            if key not in claims and (found := fits(start, free)):
+                claims[key] = found
+                free = [each for each in free if each not in found]
     return claims
+
+
+def _by_title(row: re.Match[str], sections: list[Section]) -> list[Section]:
+    titled = [each for each in sections if each.title == row[2]]
+    return titled[:1] if len(_numbers(row[1])) < 2 else []
+
+
+def _by_function(row: re.Match[str], sections: list[Section]) -> list[Section]:
+    defined = [rf"(def|class) {name}\b" for name in CODE_NAME.findall(row.string)]
+    holders = [s for s in sections if any(re.search(each, s.answers) for each in defined)]
+    numbered = [each for each in holders if each.number >= 0]
+    return numbered[:1] if len(_numbers(row[1])) == 1 else []
+
+
+def _by_number(row: re.Match[str], sections: list[Section]) -> list[Section]:
+    numbered = [each for each in sections if each.number in _numbers(row[1])]
+    names = CODE_NAME.findall(row.string)
+    is_there = not names or any(name in each.answers for name in names for each in numbered)
+    return numbered if is_there else []
 
 
 def _numbers(text: str) -> set[int]:
