@@ -130,7 +130,9 @@ def test_a_renamed_assignment_whose_cells_lost_their_ids_is_still_upgraded(tiny_
 
 def test_a_course_of_the_first_release_gets_the_new_lessons_and_its_notebooks_still_pass(tmp_path):
     folders = ["source", "data", "private", "notebooks", "release/signs", "nbgrader_config.py"]
-    first = subprocess.run(["git", "archive", "4546bb4", *folders], cwd=REPOSITORY, capture_output=True)
+    first = subprocess.run(
+        ["git", "archive", "4546bb4", *folders], cwd=REPOSITORY, capture_output=True
+    )
     if first.returncode:
         pytest.skip("this copy doesn't have the first release in its git history")
     with tarfile.open(fileobj=io.BytesIO(first.stdout)) as archive:
