@@ -10,12 +10,14 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.container_messages import START, Reply, packed, receive, send
+from logitlab.grading.container_messages import COURSE, START, Reply, packed, receive, send
 from logitlab.grading.course_copy import course_files
 from logitlab.grading.job import Job, Run
 from logitlab.sandbox.container import built_image, find_engine, running
 from logitlab.sandbox.image import build_files
+from logitlab.sandbox.shared_folders import shared_folders
 from logitlab.support.errors import CourseError
+from logitlab.support.files import list_files
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -90,7 +92,10 @@ class ContainerRunner:
 
     def _begin(self, assignment: Assignment) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
-        self._send(pickle.dumps((course_files(assignment), packed(assignment))))
+        for file in _files_to_copy(assignment):
+            self._send(pickle.dumps(file))
+        self._send(pickle.dumps(None))
+        self._send(packed(assignment))
         with self._turn:
             first = self._reply(START)
         if first.error:
@@ -125,3 +130,12 @@ class ContainerRunner:
         with self._turn:
             self._gone = True
             self._turn.notify_all()
+
+
+def _files_to_copy(assignment: Assignment) -> Iterator[tuple[str, bytes]]:
+    """Each one's path in the container, and its content."""
+    for name, content in course_files(assignment).items():
+        yield f"{COURSE}/{name}", content
+    for written, folder in shared_folders(assignment.course).items():
+        for name, path in list_files(folder).items():
+            yield f"{written}/{name}", path.read_bytes()

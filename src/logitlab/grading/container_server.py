@@ -22,6 +22,8 @@ from logitlab.support.files import write_tree
 
 # Submissions could leave things for each other here. Shared memory is needed, but not its listing.
 COMMON_FOLDERS = {"/tmp": 0o711, "/var/tmp": 0o711, "/run/lock": 0o711, "/dev/shm": 0o1733}
+# Shared data may be copied into it.
+HOME = {"/root": 0o711}
 
 
 class Server:
@@ -45,13 +47,14 @@ class Server:
         os._exit(0)
 
     def _unpack(self) -> Assignment:
-        for folder, mode in COMMON_FOLDERS.items():
+        for folder, mode in (COMMON_FOLDERS | HOME).items():
             with contextlib.suppress(FileNotFoundError):
                 os.chmod(folder, mode)
-        files, assignment = pickle.loads(receive(self._requests))
         os.mkdir(COURSE, 0o700)
-        write_tree(Path(COURSE), files | {CONFIG_FILE: b""})
-        return pickle.loads(assignment)
+        Path(COURSE, CONFIG_FILE).touch()
+        while file := pickle.loads(receive(self._requests)):
+            write_tree(Path("/"), {os.path.expanduser(file[0]): file[1]})
+        return pickle.loads(receive(self._requests))
 
     def _start_workers(self, runner: Runner) -> int:
         gc.freeze()

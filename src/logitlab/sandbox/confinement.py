@@ -4,13 +4,14 @@ import os
 import resource
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import psutil
 
 from logitlab.sandbox import filesystem
+from logitlab.sandbox.home import link_from_home
 from logitlab.sandbox.isolation import Isolation, landlock_problem, seccomp_problem
 from logitlab.sandbox.process import PASSED_ON
 from logitlab.sandbox.users import become_owner_of
@@ -20,11 +21,19 @@ if TYPE_CHECKING:
 
 
 class Confinement:
-    def __init__(self, isolation: Isolation, base: Path, stage: Path, secrets: list[Path]) -> None:
+    def __init__(
+        self,
+        isolation: Isolation,
+        base: Path,
+        stage: Path,
+        secrets: list[Path],
+        shared: Sequence[Path] = (),
+    ) -> None:
         """Hide the secrets from this process and all that it forks. `base` holds every scratch."""
         self.isolation = isolation
         self._mapped = psutil.Process().memory_info().vms
-        self.readable = [*filesystem.libraries(), stage]
+        self._shared, self._real_home = shared, Path.home()
+        self.readable = [*filesystem.libraries(), stage, *(folder.resolve() for folder in shared)]
         self.landlock = _is_used(isolation, landlock_problem)
         self.syscalls = filter_for(isolation, programs=False)
         if self.landlock:
@@ -36,6 +45,7 @@ class Confinement:
     def enter(self, scratch: Path, memory: int, file_size: int) -> None:
         os.chdir(scratch)
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+        link_from_home(self._shared, self._real_home, scratch)
         for relative in ("", "deps"):
             sys.path_importer_cache.pop(relative, None)
         set_limits({resource.RLIMIT_AS: self._mapped + memory, resource.RLIMIT_FSIZE: file_size})

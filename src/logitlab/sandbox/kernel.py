@@ -21,6 +21,7 @@ from logitlab.sandbox.isolation import Isolation, NoKernel
 from logitlab.sandbox.kernel_setup import KernelSettings, environment_for, folders_for
 from logitlab.sandbox.launch import Launch, descendants, end
 from logitlab.sandbox.process import POLL_SECONDS, Clock, Stopped
+from logitlab.sandbox.shared_folders import shared_folders
 from logitlab.sandbox.usage import Usage
 from logitlab.sandbox.users import own_user
 
@@ -104,13 +105,14 @@ class Kernel:
             context.setsockopt(zmq.MAXMSGSIZE, LARGEST_MESSAGE)
             context.setsockopt(zmq.RECONNECT_IVL, 10)
             manager = _manager(spec, context, scratch)
+            readable = [*folders_for(spec), *shared_folders(assignment.course).values()]
             launch = Launch(
                 manager.format_kernel_cmd(settings.extra_arguments),
                 isolation,
                 scratch,
                 folder,
-                environment_for(spec, isolation, scratch),
-                folders_for(spec),
+                environment_for(spec, isolation, scratch, readable),
+                readable,
                 assignment.course.confidential(),
                 limits.memory_mb * MB,
                 limits.file_mb * MB,

@@ -11,6 +11,7 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpec, KernelSpec
 from traitlets.config import Config
 
 from logitlab.notebook.master import Master
+from logitlab.sandbox.home import link_from_home
 from logitlab.sandbox.isolation import Isolation, NoKernel
 from logitlab.sandbox.launch import inherited
 from logitlab.sandbox.process import ENVIRONMENT
@@ -63,22 +64,21 @@ def folders_for(spec: KernelSpec) -> list[Path]:
     return [folder for folder in folders if folder.is_absolute() and folder.exists()]
 
 
-def environment_for(spec: KernelSpec, isolation: Isolation, scratch: Path) -> dict[str, str]:
+def environment_for(
+    spec: KernelSpec, isolation: Isolation, scratch: Path, readable: list[Path]
+) -> dict[str, str]:
     """Also makes the kernel's home and temporary folders in `scratch`."""
     home, temporary = scratch / "home", scratch / "tmp"
     temporary.mkdir()
     # Matplotlib takes seconds to index the fonts.
     shutil.copytree(matplotlib.get_cachedir(), home / "matplotlib")
-    for name in LIBRARIES_AT_HOME:
-        if isolation is Isolation.FULL and (Path.home() / name).exists():
-            (home / name).parent.mkdir(exist_ok=True)
-            (home / name).symlink_to(Path.home() / name)
     programs = [_program(spec).parent, Path(sys.executable).parent]
     own = {"MPLCONFIGDIR": str(home / "matplotlib"), "TMPDIR": str(temporary)}
     if isolation is Isolation.NONE:
         base, path = dict(os.environ), os.environ.get("PATH", os.defpath)
         own["IPYTHONDIR"] = str(home)
     else:
+        link_from_home(readable, Path.home(), home)
         base, path = inherited() | {"LANG": "C.UTF-8"}, f"/usr/local/bin:{os.defpath}"
         # Without a network, `pip install` should say so at once.
         own |= {"HOME": str(home), "XDG_CACHE_HOME": str(home), "PIP_NO_INDEX": "1"}
