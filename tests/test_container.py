@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 
 import matplotlib
 import pytest
@@ -110,6 +111,10 @@ def test_an_interrupted_run_leaves_no_container_and_nothing_half_written(course,
 @pytest.mark.parametrize("place", ["native", "container"])
 def test_shared_data_can_be_read_and_not_changed(place, request, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLCONFIGDIR", matplotlib.get_cachedir())
+    # A user's own Podman keeps its images there.
+    monkeypatch.setenv(
+        "XDG_DATA_HOME", os.environ.get("XDG_DATA_HOME", f"{Path.home()}/.local/share")
+    )
     write_tree(tmp_path, {"home/corpus/a.txt": b"1", "data/b.txt": b"1"})
     files = f"[os.path.expanduser('~/corpus/a.txt'), {str(tmp_path / 'data/b.txt')!r}]"
     test = f"import os\nassert double(1) == sum(int(open(file).read()) for file in {files})"

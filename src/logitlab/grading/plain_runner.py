@@ -5,7 +5,7 @@ import copy
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.job import Abandoned, Job, Run, Runner
-from logitlab.grading.reference import filled_in
+from logitlab.grading.reference import reference_job
 from logitlab.marking.asserts import excuse_last_value
 from logitlab.sandbox.isolation import Isolation, NoKernel
 
@@ -17,7 +17,7 @@ class PlainRunner:
         self._in_kernel: set[str] = set()
         self._references: dict[str, tuple[Job, Run]] = {}
         for name in assignment.masters:
-            job = Job(name, filled_in(assignment, name, {}))
+            job = reference_job(assignment, name)
             self._references[name] = job, self._run_reference(job)
 
     def run(self, job: Job) -> Run:
