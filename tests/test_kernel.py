@@ -23,7 +23,7 @@ from logitlab.grading.kernel_runner import KernelRunner
 from logitlab.grading.reference import filled_in
 from logitlab.grading.runner import ForkRunner
 from logitlab.notebook.cells import parse_cells
-from logitlab.sandbox.isolation import why_not_isolated
+from logitlab.sandbox.isolation import Isolation, why_not_isolated
 from logitlab.sandbox.launch import namespace_problem
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_tree
@@ -171,6 +171,16 @@ def test_without_namespaces_a_student_who_needs_a_kernel_is_flagged(tmp_path, mo
     course = plain_course(tmp_path, "assert double(1) == 2")
     assert marks(course, shell=BY_SHELL) == {"shell": [0]}
     assert "shell commands" in " ".join(read_record(course, "shell", "hw").flags)
+
+
+@natively
+def test_unseeded_draws_are_the_same_as_in_the_fast_runner(tmp_path):
+    draws = "import random, numpy as np\nrandom.random() + np.random.default_rng().random()"
+    assignment = Assignment(plain_course(tmp_path, draws), "hw")
+    job = Job("hw", filled_in(assignment, "hw", {}))
+    with ForkRunner.started(assignment, Isolation.FULL) as fast:
+        runs = fast.run(job), KernelRunner(assignment, Isolation.FULL).run(job)
+    assert 0 < runs[0].verdicts["test_0"].score == runs[1].verdicts["test_0"].score < 2
 
 
 def course_in_r(root, kernel):

@@ -5,12 +5,14 @@ system that can't fork, where nothing is isolated anyway.
 """
 
 import contextlib
+import inspect
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from logitlab.checks.watch import seed_generators
 from logitlab.course.assignment import Assignment
 from logitlab.grading.course_copy import course_files
 from logitlab.grading.execution import Execution
@@ -31,6 +33,13 @@ from logitlab.support.files import write_tree
 PARTS_OF_A_TEST = 3
 # Some other languages' kernels tell of a failure only on stderr, which nbgrader counts as one.
 REPORT_THEIR_ERRORS = ("python", "r", "julia")
+# As source, since the kernel's Python may not have logitlab.
+SEEDING = f"""
+import random, numpy as np, numpy.random.bit_generator as entropy
+{inspect.getsource(seed_generators)}
+seed_generators(0)
+"""
+SECONDS_TO_SEED = 300
 
 
 @dataclass
@@ -67,6 +76,8 @@ class KernelExecution(Execution):
         self._kernel = enter(
             Kernel.started(self._spec, assignment, self._isolation, scratch, folder)
         )
+        if self._master.is_python:
+            self._kernel.run(f"exec({SEEDING!r}, {{}})", SECONDS_TO_SEED, remembered=False)
 
     def _clock(self) -> float:
         return self._kernel.clock()
