@@ -40,6 +40,10 @@ class Slip(Enum):
     UPDATE = "What it compares with never changes."
 
 
+Pointer = tuple[Slip, tuple[int, ...]]
+"""A kind of slip, and the lines on which it is."""
+
+
 class Change(NamedTuple):
     """Text to put between two byte offsets."""
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 ANSWER_FILE = "<answer>"
+ENDLESS = 1_000_000
 
 
 class Endless(Exception):
