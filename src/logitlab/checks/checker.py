@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from . import wording
+from .calls import add_calls, exercise_named, read_calls
 from .diagnosis import STAND_IN, Diagnosis, Failure
-from .exercise import Example, Exercise, Observation
+from .exercise import Call, Exercise, Observation
 from .history import defining_cell, parsed
 from .known import RESULTS_FILE, Known
 from .pictures import ready_made
@@ -48,6 +49,9 @@ class Checker:
         self.folder = Path(examples_file).parent
         self.exercises: dict[str, Exercise] = {}
         self.latest: dict[str, Diagnosis] = {}
+        self._calls = read_calls(self.folder)
+        for name in self._calls:
+            self.exercise(name)
 
     def exercise(
         self,
@@ -67,6 +71,7 @@ class Checker:
         if not 0 <= share < 1:
             raise ValueError(f"The slip_share of {name} is {share}. It must be from 0 to below 1.")
         self.exercises[name] = Exercise(name, tuple(defines) or (name,), stand_ins, allowed, share)
+        add_calls(self.exercises[name], self._calls.get(name, []))
         return self.exercises[name]
 
     @cached_property
@@ -87,8 +92,18 @@ class Checker:
                 ready_made.update(self._stored["pictures"])
         prepare_notebook(self, grading)
 
-    def check(self, name: str) -> None:
-        """Try an answer on the public examples and say how it went."""
+    def check(self, name: str, *calls: str) -> None:
+        """Try an answer on the public examples and say how it went.
+
+        It takes the exercise's id, or calls of its function, which the build makes examples of.
+        """
+        name = exercise_named(name)
+        if name not in self.exercises or name not in self.known:
+            print(
+                f"○ {name} has no examples yet. Save the notebook, run `logitlab build` and "
+                "restart the kernel."
+            )
+            return
         namespace, purpose = sys._getframe(1).f_globals, os.environ.get("NBGRADER_EXECUTION")
         diagnosis = self.diagnose(name, namespace)
         if diagnosis.example is not None:
@@ -147,7 +162,7 @@ class Checker:
         return Diagnosis(True, message, seen=seen, source=source)
 
     def diagnose_case(
-        self, name: str, namespace: dict[str, Any], case: Example, repairs: int
+        self, name: str, namespace: dict[str, Any], case: Call, repairs: int
     ) -> Diagnosis:
         source = self.source(name, namespace)
         failure = Failure(self.exercises[name], self.known[name], namespace, source, [])
@@ -210,7 +225,7 @@ class Checker:
         finally:
             sys.setprofile(profiler)
         for earlier in list(self.exercises)[: list(self.exercises).index(name)]:
-            if called & set(self.exercises[earlier].defines):
+            if earlier in self.known and called & set(self.exercises[earlier].defines):
                 cause = self.diagnose(earlier, namespace)
                 if not cause.passed and cause.mistake != STAND_IN:
                     return earlier

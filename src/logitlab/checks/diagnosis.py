@@ -5,7 +5,7 @@ from typing import Any
 
 from . import wording
 from .crashes import explain_crash
-from .exercise import Example, Exercise, Observation
+from .exercise import Call, Example, Exercise, Observation
 from .known import Known
 from .repair.edit import Pointer
 from .repair.search import Repair, Search
@@ -30,6 +30,15 @@ class Diagnosis:
     crash_line: int | None = None
     repairs: list[Repair] = field(default_factory=list)
     pointers: list[Pointer] = field(default_factory=list)
+
+    def report(self) -> dict[str, Any]:
+        """As plain data, for grading."""
+
+        def plain(pointers: list[Pointer]) -> list[tuple[str, list[int]]]:
+            return [(slip.name, list(lines)) for slip, lines in pointers]
+
+        repairs = [(repair.source, plain(repair.pointers)) for repair in self.repairs]
+        return vars(self) | {"seen": [], "pointers": plain(self.pointers), "repairs": repairs}
 
 
 @dataclass
@@ -75,10 +84,10 @@ class Failure:
                 found.repairs = search.repairs(start, failing, repairs)
                 found.pointers = found.repairs[0].pointers if found.repairs else search.partial
 
-    def diagnose_case(self, case: Example, repairs: int) -> Diagnosis:
+    def diagnose_case(self, case: Call, repairs: int) -> Diagnosis:
         """For an answer that passes the examples, and is known to be wrong on this input."""
         search = Search(self.exercise, self.known, self.namespace, self.source)
-        start = search.witness(search.add_case(case))
+        start = search.witness(search.add_case(Example("", case, 0, 0, quiet=False, advice="")))
         found = Diagnosis(False, "", source=self.source, crash_line=start.clues.crash)
         found.crash = explain_crash(start.seen.error) if start.seen.error else ""
         found.repairs = search.repairs(start, [], repairs)

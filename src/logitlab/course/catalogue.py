@@ -38,8 +38,11 @@ def read_catalogue(private: Path, master: Master) -> Catalogue:
         for kind, entries in (("right", catalogue.right), ("mistake", catalogue.mistakes)):
             for raw in document.get(kind, []):
                 exercise, name = raw["exercise"], raw["name"]
-                source = raw.get("code") or _edit(master.answers.get(exercise, ""), raw["edits"])
-                if exercise not in master.answers or source is None:
+                # An instructor who drops an exercise needn't prune its entries.
+                if exercise not in master.answers:
+                    continue
+                source = raw.get("code") or _edit(master.answers[exercise], raw["edits"])
+                if source is None:
                     catalogue.outdated.append(f"{exercise}/{name} doesn't fit the reference answer")
                     continue
                 hint = " ".join(raw["hint"].split()) if kind == "mistake" else ""

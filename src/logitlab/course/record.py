@@ -28,6 +28,9 @@ class CellResult:
     criteria: list[tuple[str, float, bool]] = field(default_factory=list)
     """Each criterion's name, its points and whether it was met."""
     uncounted: list[str] = field(default_factory=list)
+    near: dict[str, float] = field(default_factory=dict)
+    """The criteria that were missed by a hair, with what they earned."""
+    untested: list[str] = field(default_factory=list)
     mistake: str | None = None
     hint: str = ""
     """What the student is told about the points that were lost."""
@@ -37,12 +40,25 @@ class CellResult:
     stopped: str = ""
 
     def checklist(self) -> list[str]:
-        return [
-            f"– {name} (0 / {points:g}: true, but it counts only with a right result of your own)"
-            if name in self.uncounted
-            else f"{'✓' if met else '✗'} {name} ({points * met:g} / {points:g})"
-            for name, points, met in self.criteria
-        ]
+        """A line for each criterion, and one for any difference between them and the score."""
+        lines = [self._line(*criterion) for criterion in self.criteria]
+        earned = sum(self.near.get(name, points * met) for name, points, met in self.criteria)
+        change = round((self.score or 0) - earned, 2) if self.criteria else 0
+        if change > 0:
+            lines.append(f"+ Little more than a slip stands between it and a right answer (+{change:g})")
+        elif change < 0:
+            lines.append(f"– It fails at the exercise's main job, so it gets at most half ({change:g})")
+        return lines
+
+    def _line(self, name: str, points: float, met: bool) -> str:
+        worth = f"{round(points, 2):g}"
+        if name in self.near:
+            return f"≈ {name} ({round(self.near[name], 2):g} / {worth}: very close, but not exact)"
+        if name in self.uncounted:
+            return f"– {name} (0 / {worth}: true, but it counts only with a right result of your own)"
+        if name in self.untested:
+            return f"– {name} (0 / {worth}: not judged, as the code didn't run to its end)"
+        return f"✓ {name} ({worth} / {worth})" if met else f"✗ {name} (0 / {worth})"
 
 
 @dataclass

@@ -1,15 +1,17 @@
 """From a test's verdict to the result that is stored, with what the student is told."""
 
-import json
 from dataclasses import dataclass
-from functools import cached_property
 
-from logitlab.checks.checker import RESULTS_FILE, STAND_IN
+from logitlab.checks.diagnosis import STAND_IN
 from logitlab.course.assignment import Assignment
 from logitlab.course.record import CellResult
 from logitlab.marking.verdict import Verdict
 
 STAND_IN_HINT = "It calls a library routine that does the exercise for you, so it earns no marks."
+NEARLY = (
+    "Its results are very close to the right ones. Rounding does that, and so does a guard such "
+    "as an epsilon that is a little too large."
+)
 
 
 @dataclass
@@ -19,32 +21,35 @@ class Explainer:
 
     def result(self, notebook: str, test: str, verdict: Verdict) -> CellResult:
         # The reference's list is whole, also where this attempt ended early.
-        met = {criterion.name for criterion in verdict.criteria if criterion.met}
-        criteria = [
-            (c.name, c.points, c.name in met) for c in self.reference[notebook, test].criteria
-        ]
-        # The name came from the student's process, so it counts only if it is one of ours.
-        hint = self._hints.get((verdict.answer, verdict.mistake), "")
+        whole, reached = self.reference[notebook, test].criteria, verdict.criteria
+        met = {criterion.name for criterion in reached if criterion.met}
+        unreached = {each.name for each in whole} - {each.name for each in reached}
+        untested = [c.name for c in whole if c.form and c.name in {*verdict.untested, *unreached}]
+        missed = [c.name for c in whole if c.name not in {*met, *verdict.uncounted, *untested}]
         return CellResult(
             notebook,
             test,
             verdict.score,
             answer=verdict.answer,
-            criteria=criteria,
+            criteria=[(c.name, c.points, c.name in met) for c in whole],
             uncounted=verdict.uncounted,
-            mistake=verdict.mistake if hint else None,
-            hint=hint,
+            near={c.name: verdict.earned(c) for c in reached if c.name in verdict.near},
+            untested=untested,
+            mistake=verdict.mistake,
+            hint="" if verdict.passed else _hint(verdict, missed or untested),
+            lines=verdict.lines,
             replaced=verdict.replaced,
             stopped=verdict.stopped,
         )
 
-    @cached_property
-    def _hints(self) -> dict[tuple[str, str | None], str]:
-        hints: dict[tuple[str, str | None], str] = {}
-        for master in self.assignment.masters.values():
-            stored = json.loads(self.assignment.support[f"{master.lab}/{RESULTS_FILE}"])
-            for answer in master.answers:
-                known = stored["exercises"].get(answer, {}).get("mistakes", {})
-                hints |= {(answer, mistake): entry["hint"] for mistake, entry in known.items()}
-                hints[answer, STAND_IN] = STAND_IN_HINT
-        return hints
+
+def _hint(verdict: Verdict, missed: list[str]) -> str:
+    if verdict.mistake == STAND_IN:
+        return STAND_IN_HINT
+    sentences = [f"It {verdict.stopped}."] if verdict.stopped else []
+    sentences += [verdict.reason] if verdict.reason else []
+    if missed and set(missed) <= set(verdict.near) and not verdict.lines:
+        sentences.append(NEARLY)
+    if not sentences or verdict.passes_check:
+        sentences.append(f"The full test also asks for: {'; '.join(missed) or 'a right result'}.")
+    return "\n".join(sentences)

@@ -5,16 +5,20 @@ on standard input, and writes the results and the reference's pictures to the fi
 names.
 """
 
+import contextlib
+import itertools
 import json
 import sys
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from logitlab.checks.watch import watch
-from logitlab.marking.probes import restore
+from logitlab.checks.watch import restore, watch
+from logitlab.checks.steps import Steps
+from logitlab.notebook.master import SOLUTION
 
 
 def observe_master(
@@ -29,29 +33,77 @@ def observe_master(
         namespace["In"] = [*namespace["In"], source]
         return watch(lambda: exec(shell.transform_cell(source), namespace), seed=0).error
 
+    answers = {cell["answer"] for cell in cells if "answer" in cell}
+    sources = {cell["name"]: cell["source"] for cell in cells if cell["name"] in answers}
+    # A reference's working variables are its own business.
+    public = {name for exercise in checker.exercises.values() for name in exercise.defines}
+    defined: list[str] = []
+    above: dict[str, list[str]] = {}
     for cell in cells:
+        above[cell["name"]], existing = list(defined), set(namespace)
         if "source" in cell and (error := run(cell["source"])):
             sys.exit(f"cell {cell['name']} failed: {error}")
         if "picture" in cell:
             # One that fails is merely not stored.
             run(cell["picture"])
+        new = (name for name in namespace if name not in existing and not name.startswith("_"))
+        defined += [name for name in new if cell["name"] not in answers or name in public]
         for name in cell.get("checks", []):
             if name not in checker.exercises or not checker.exercises[name].examples:
                 sys.exit(f"cell {cell['name']} checks {name!r}, which examples.py doesn't have.")
-            exercise = checker.exercises[name]
-            right = exercise.observe(namespace)
-            if failure := next((each.failure for each in right if each.failure), None):
-                sys.exit(f"the reference fails the visible check of {name}: {failure}")
-            results[name] = {"right": _stored(checker, right), "mistakes": {}}
-            for mistake in mistakes:
-                if mistake["exercise"] == cell["answer"] and not mistake["zero"]:
-                    before = dict(namespace)
-                    if run(mistake["source"]) is None:
-                        seen = _stored(checker, exercise.observe(namespace))
-                        entry = {"hint": mistake["hint"], "results": seen}
-                        results[name]["mistakes"].setdefault(mistake["name"], entry)
-                    restore(namespace, before)
+            exercise, answer = checker.exercises[name], cell["answer"]
+            results[name] = _right_answer(checker, exercise, namespace)
+            results[name] |= {"above": above[answer], "given": _given_lines(sources[answer])}
+            for mistake in (each for each in mistakes if each["exercise"] == answer):
+                before = dict(namespace)
+                if run(mistake["source"]) is None:
+                    seen = _stored(checker, exercise.observe(namespace))
+                    entry = {"hint": mistake["hint"], "zero": mistake["zero"], "results": seen}
+                    results[name]["mistakes"].setdefault(mistake["name"], entry)
+                restore(namespace, before)
     return results
+
+
+def _right_answer(checker: Any, exercise: Any, namespace: dict[str, Any]) -> dict[str, Any]:
+    right = exercise.observe(namespace)
+    if failure := next((each.failure for each in right if each.failure), None):
+        sys.exit(f"the reference fails the visible check of {exercise.name}: {failure}")
+    steps, effort = zip(*(_work(example, namespace) for example in exercise.examples), strict=True)
+    return {
+        "examples": [example.description for example in exercise.examples],
+        "slip_share": exercise.slip_share,
+        "right": _stored(checker, right),
+        "prints": [bool(each.printed) for each in right],
+        "steps": steps,
+        "effort": effort,
+        "mistakes": {},
+    }
+
+
+def _work(example: Any, namespace: dict[str, Any]) -> tuple[int, int]:
+    """The notebook's lines that an example runs, and its calls beyond those.
+
+    Counted here, once, because a library's calls vary with what its caches hold.
+    """
+    steps, calls, profiler = Steps(namespace, sys.maxsize), itertools.count(), sys.getprofile()
+
+    @contextlib.contextmanager
+    def counting() -> Iterator[None]:
+        sys.setprofile(lambda _frame, event, _: event == "call" and next(calls))
+        try:
+            with steps.counting():
+                yield
+        finally:
+            sys.setprofile(profiler)
+
+    example.observe(namespace, counting)
+    return steps.count, max(0, next(calls) - steps.count)
+
+
+def _given_lines(reference: str) -> list[str]:
+    stub = SOLUTION.sub("", reference) if SOLUTION.search(reference) else ""
+    lines = (line.strip() for line in stub.split("\n"))
+    return [line for line in lines if line and not line.startswith("#")]
 
 
 def _stored(checker: Any, observations: list[Any]) -> list[dict[str, Any]]:

@@ -4,7 +4,8 @@ import copy
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from importlib import import_module
 from functools import cache
 from pathlib import Path
 from types import CodeType
@@ -15,13 +16,14 @@ from IPython.display import display
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
 from logitlab.marking.student import Student
-from logitlab.marking.verdict import Judge, OpenSession
-from logitlab.notebook.master import read_masters
+from logitlab.marking.attempt import OpenSession
+from logitlab.marking.judge import Judge
+from logitlab.notebook.hidden_part import checked_in
+from logitlab.checks.watch import restore
+from logitlab.notebook.master import Test, read_masters
 from logitlab.support.errors import CourseError
 
 VERDICT_KEY = "logitlab_verdict"
-
-_passed: dict[tuple[str, CodeType], bool] = {}
 
 
 class InProcess:
@@ -43,31 +45,58 @@ def in_process(namespace: dict[str, Any]) -> OpenSession:
         try:
             yield InProcess(namespace)
         finally:
-            probes.restore(namespace, before)
+            restore(namespace, before)
 
     return open_session
 
 
-def mark(test: Callable[[Student], None], answer: str) -> float:
-    """Run a hidden test on the answer cell with this grade id, and return its score."""
-    open_session = in_process(sys._getframe(1).f_globals)
-    failed = {name for (name, _), passed in _passed.items() if not passed}
-    verdict = _judge(answer).verdict(test.__code__, answer, open_session, failed)
-    _passed[answer, test.__code__] = verdict.passed
+def mark(test: Callable[[Student], None], answer: str | None = None) -> float:
+    """Run a hidden test on the answer cell with this grade id, and return its score.
+
+    As a decorator, it marks the exercise that its own cell checks.
+    """
+    namespace = sys._getframe(1).f_globals
+    name = answer or next(iter(checked_in(namespace["In"][-1])))
+    judge = _judge(name)
+    source = import_module(f"{judge.master.lab}.examples").checker.source(name, namespace)
+    verdict = judge.verdict(_saved_test(judge, name, test.__code__), source, in_process(namespace))
     verdict.details.clear()
     lines = [f"{'✓' if c.met else '✗'} {c.name} ({c.points:g})" for c in verdict.criteria]
-    display({"text/plain": "\n".join(lines)}, metadata={VERDICT_KEY: asdict(verdict)}, raw=True)
+    shown = "\n".join([*lines, verdict.reason]).strip()
+    display({"text/plain": shown}, metadata={VERDICT_KEY: asdict(verdict)}, raw=True)
+    if answer is None:
+        # A decorator shows no value, and nbgrader reads part marks from one.
+        sys.displayhook(verdict.score)
     return verdict.score
 
 
-@cache
+def _saved_test(judge: Judge, answer: str, code: CodeType) -> Test:
+    """The master's test, with the code as it now stands in the instructor's notebook."""
+    tests = [test for test in judge.master.tests if test.answer == answer and test.code]
+    if not tests:
+        raise CourseError(f"{judge.master.path.name} has no test of {answer}. Save the notebook.")
+
+    def likeness(test: Test) -> int:
+        assert test.code
+        ours, theirs = ({*each.co_names, *(c for c in each.co_consts if isinstance(c, str))} for each in (code, test.code))
+        return -len(ours ^ theirs)
+
+    return replace(max(tests, key=likeness), code=code)
+
+
 def _judge(answer: str) -> Judge:
     here = Path.cwd()
     for root in here.parents:
         source = root / "source" / here.name
         if (root / "private").is_dir() and source.is_dir():
-            for master in read_masters(source):
-                if answer in master.answers:
-                    return Judge(master, Secrets.read(source, root / "private"))
+            saved = tuple(path.stat().st_mtime_ns for path in sorted(source.glob("*.ipynb")))
+            for judge in _judges(source, root / "private", saved):
+                if answer in judge.master.answers:
+                    return judge
             raise CourseError(f"No saved notebook in {source} has an answer cell {answer!r}.")
     raise CourseError(f"No folder above {here} holds private/ and source/{here.name}.")
+
+
+@cache
+def _judges(source: Path, private: Path, _saved_at: tuple[int, ...]) -> list[Judge]:
+    return [Judge(master, Secrets.read(source, private)) for master in read_masters(source)]

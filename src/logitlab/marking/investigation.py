@@ -1,0 +1,122 @@
+"""Why an answer lost points, and whether a small edit would have saved them."""
+
+import json
+import marshal
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from logitlab.checks import wording
+from logitlab.checks.known import RESULTS_FILE
+from logitlab.checks.repair.search import Repair
+from logitlab.marking import probes
+from logitlab.marking.attempt import Attempt, Examination
+from logitlab.marking.findings import MOST_REPAIRS, Findings
+from logitlab.marking.rehearsal import as_example, fresh_miss
+from logitlab.marking.student import Session
+from logitlab.support.errors import CourseError
+
+UNWRITTEN = "It isn't written, or it uses something that the notebook doesn't define."
+BEYOND_THE_CHECK = "It passes the visible check, which tries only a few small examples."
+
+
+@dataclass
+class Investigation:
+    """All that is said here comes from a process that has never held a hidden input."""
+
+    examination: Examination
+    attempt: Attempt
+    replaced: list[str]
+    source: str
+    """The answer's cell."""
+
+    def conclude(self) -> Repair | None:
+        """Fill in the verdict's reason and floor. Returns the repair that the test accepts."""
+        verdict, stored = self.attempt.verdict, self._stored()
+        with self.examination.open_session(fresh=True) as session:
+            found, symptom = self._diagnose(session, stored["examples"])
+        repair = next(filter(self._is_accepted, found.repairs), None)
+        pointers = repair.pointers if repair else found.pointers
+        if repair:
+            share = stored["slip_share"] ** len(pointers)
+            verdict.floor = share * self.examination.test.points
+        known = stored["mistakes"].get(found.mistake)
+        verdict.mistake = found.mistake if known else None
+
+        # The code that was checked may have come from another cell than the answer's own.
+        if found.source.strip() != self.source.strip():
+            pointers, found.crash_line = [], None
+        shift = _blank_lines(self.source) - _blank_lines(found.source)
+        pointers = [(slip, tuple(n + shift for n in lines)) for slip, lines in pointers]
+        crash_line = found.crash_line and found.crash_line + shift
+        hint = known["hint"] if known else ""
+        cause = wording.cause(hint, pointers, self.source, is_whole=repair is not None)
+        crash = wording.crash(found.crash, crash_line, pointers, self.source)
+        verdict.reason = "\n".join([*cause, *symptom, *crash])
+        lines = [n for _, each in pointers for n in each] or [crash_line or 0]
+        verdict.lines = sorted({n for n in lines if 0 < n <= self.source.count("\n") + 1})
+        return repair
+
+    def _diagnose(self, session: Session, examples: list[str]) -> tuple[Findings, list[str]]:
+        """The findings, and sentences on what was seen."""
+        # A process that holds a reference could quote it, so its own words are taken before then.
+        before = self._ask(session, probes.last_check) if self.replaced else None
+        self.examination.substitute(session, self.replaced)
+        found = self._ask(session, probes.diagnose, MOST_REPAIRS, bool(self.replaced))
+        if before and (before.complaint, before.crash) != (found.complaint, found.crash):
+            found.complaint = found.crash = ""
+        if found.unwritten:
+            return found, [UNWRITTEN]
+        if found.passed:
+            self.attempt.verdict.passes_check = True
+            return self._diagnose_beyond_the_check(session)
+        if found.example is None or not 0 <= found.example < len(examples):
+            return found, []
+        complaint = found.complaint or "it goes wrong"
+        if found.crash.startswith("Python can't read"):
+            return found, []
+        return found, [f"With {examples[found.example]}: {complaint}."]
+
+    def _diagnose_beyond_the_check(self, session: Session) -> tuple[Findings, list[str]]:
+        miss = fresh_miss(self.examination, session, self.attempt.student)
+        if miss is None or session.stopped:
+            return Findings(), [BEYOND_THE_CHECK]
+        sent = miss.read[-1]
+        case = marshal.dumps(sent.probe.__code__), sent.inputs
+        found = self._ask(session, probes.diagnose, MOST_REPAIRS, False, *case)
+        if self.replaced:
+            found.crash = ""
+        return found, [BEYOND_THE_CHECK, *([] if self.replaced else as_example(miss))]
+
+    def _ask(self, session: Session, probe: Any, *inputs: Any) -> Findings:
+        outcome = self.examination.ask(session, probe, *inputs)
+        verdict = self.attempt.verdict
+        if outcome.error is not None and not verdict.stopped:
+            verdict.flag = (
+                f"The search for a small slip in {verdict.answer} didn't finish, so see whether "
+                "it deserves part marks."
+            )
+            verdict.details.append(outcome.error)
+        return Findings.read(outcome.result)
+
+    def _is_accepted(self, repair: Repair) -> bool:
+        return self.examination.attempt(self.replaced, repair=repair.source).verdict.passed
+
+    def _stored(self) -> dict[str, Any]:
+        examination = self.examination
+        file = examination.secrets.source / examination.master.lab / RESULTS_FILE
+        exercises = _read(file, file.stat().st_mtime_ns)
+        stored = exercises.get(examination.test.answer, {})
+        if "slip_share" not in stored:
+            raise CourseError(f"{file} is out of date. Run `logitlab build`.")
+        return stored
+
+
+@lru_cache(maxsize=8)
+def _read(file: Path, _changed_at: int) -> dict[str, Any]:
+    return json.loads(file.read_bytes())["exercises"]
+
+
+def _blank_lines(source: str) -> int:
+    return source[: len(source) - len(source.lstrip())].count("\n")

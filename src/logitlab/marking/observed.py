@@ -1,0 +1,111 @@
+"""A hidden test's `student` that also notes why each criterion failed."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from logitlab.checks.compare import difference
+from logitlab.marking.student import WRONG_RESULT, Outcome, Student
+
+# A result within this share of the right one, or rounded to a few decimals, is a near miss.
+NEAR = 0.01
+ROUNDED_TO = (2, 3, 4)
+
+Position = tuple[str, int]
+"""A probe's place in a test: the criterion in or after which it ran, and its number there."""
+
+
+@dataclass
+class Sent:
+    probe: Callable[..., Any]
+    inputs: tuple[Any, ...]
+    error: str | None
+
+
+@dataclass
+class Miss:
+    failure: BaseException
+    read: list[Sent]
+    """The probes whose outcomes the criterion had looked at, in that order."""
+
+    @property
+    def is_crash(self) -> bool:
+        return bool(self.read) and self.read[-1].error is not None
+
+
+class Observed(Student):
+    forgiving = False
+    """Whether a near miss passes."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.sent: dict[Position, Sent] = {}
+        self.misses: dict[str, Miss] = {}
+        self.came_near = False
+        self._read: list[Sent] = []
+        self._position: Position = ("", 0)
+        self._is_form = False
+
+    @contextmanager
+    def criterion(self, name: str, points: float, **kinds: bool) -> Iterator[None]:
+        self._position, self._read, self._is_form = (name, 0), [], kinds.get("form", False)
+        with super().criterion(name, points, **kinds):
+            try:
+                yield
+            except WRONG_RESULT as failure:
+                self.note_miss(name, failure)
+                raise
+        self._position, self._read, self._is_form = (f"after {name}", 0), [], False
+
+    def note_miss(self, criterion: str, failure: BaseException) -> None:
+        self.misses[criterion] = Miss(failure, list(self._read))
+
+    def run(self, probe: Callable[..., Any], *inputs: Any, lasting: bool = False) -> Outcome:
+        self._position = position = self._position[0], self._position[1] + 1
+        outcome = self._outcome(position, probe, inputs, lasting)
+        sent = self.sent[position] = Sent(probe, inputs, outcome.error)
+        return _Noticed(outcome, lambda: self._read.append(sent))
+
+    def _outcome(
+        self, position: Position, probe: Callable[..., Any], inputs: tuple[Any, ...], lasting: bool
+    ) -> Outcome:
+        return super().run(probe, *inputs, lasting=lasting)
+
+    def expect(self, got: Any, expected: Any, **tolerances: float) -> None:  # type: ignore[override]
+        try:
+            super().expect(got, expected, **tolerances)
+        except AssertionError:
+            is_exact = self._is_form or tolerances.get("rtol") == 0
+            is_near = not is_exact and _is_near(got, expected)
+            self.came_near |= is_near
+            if not (is_near and self.forgiving):
+                raise
+
+
+class _Noticed(Outcome):
+    """A test may make several calls first, and judge them later."""
+
+    def __init__(self, outcome: Outcome, notice: Callable[[], None]) -> None:
+        super().__init__(**vars(outcome))
+        self._notice = notice
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("value", "args", "stdout", "warnings"):
+            self._notice()
+        return super().__getattribute__(name)
+
+
+def _is_near(got: Any, expected: Any) -> bool:
+    if isinstance(expected, list | tuple) and isinstance(got, list | tuple):
+        return len(got) == len(expected) and all(map(_is_near, got, expected))
+    if not isinstance(expected, float | np.ndarray) or np.asarray(expected).dtype.kind != "f":
+        return not difference(got, expected, 0, 0)
+    # An entry that happens to be close to 0 is judged on the scale of the others.
+    scale = float(np.max(np.abs(expected), initial=0, where=np.isfinite(expected)))
+    return not difference(got, expected, NEAR, NEAR * scale / 10) or any(
+        not difference(got, np.round(expected, digits), 0, 1e-9) and scale > 10 ** (1 - digits)
+        for digits in ROUNDED_TO
+    )

@@ -1,0 +1,106 @@
+"""A failing example that may be shown: the hidden test again, on inputs that mark nobody."""
+
+import contextlib
+import textwrap
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from logitlab.checks.compare import brief, describe
+from logitlab.marking import probes
+from logitlab.marking.attempt import Examination
+from logitlab.marking.observed import Miss, Observed, Position
+from logitlab.marking.student import Outcome, Session
+
+THROW_AWAY_SEED = "for examples only"
+WITHHELD = "its inputs are the hidden test's own"
+LARGEST_SHOWN = 16
+EXPECTATION = "the result "
+
+
+class HeldOut(Exception):
+    pass
+
+
+class Rehearsal(Observed):
+    """Sends no input that the real test sent too, as one written into the test would be."""
+
+    real: Observed
+
+    def private(self, name: str) -> Path:
+        raise HeldOut
+
+    def _outcome(
+        self, position: Position, probe: Callable[..., Any], inputs: tuple[Any, ...], lasting: bool
+    ) -> Outcome:
+        real = self.real.sent.get(position)
+        if real is None or _shares_data(inputs, real.inputs):
+            return Outcome(error=WITHHELD)
+        return super()._outcome(position, probe, inputs, lasting)
+
+
+def fresh_miss(examination: Examination, session: Session, real: Observed) -> Miss | None:
+    """How the answer fails, on new inputs, a criterion that it failed in the real test."""
+    secrets = replace(examination.secrets, seed=THROW_AWAY_SEED)
+    student = Rehearsal(session, secrets, examination.test.answer, charged=examination.charged)
+    student.real = real
+    with contextlib.suppress(HeldOut):
+        examination.run_test(student)
+    misses = [
+        miss
+        for name, miss in student.misses.items()
+        if name in real.misses and miss.read and all(sent.error != WITHHELD for sent in miss.read)
+    ]
+    return max(misses, key=lambda miss: (miss.is_crash, _says_values(miss)), default=None)
+
+
+def as_example(miss: Miss) -> list[str]:
+    sent = miss.read[-1]
+    inputs = "other inputs"
+    if sent.probe is probes.call:
+        function, positional, named = sent.inputs
+        arguments = [*map(_shown, positional), *(f"{k}={_shown(v)}" for k, v in named.items())]
+        inputs = f"`{function}({', '.join(arguments)})`"
+    if miss.is_crash:
+        return [f"With {inputs}, it raises {textwrap.shorten(sent.error or '', 200)}."]
+    if _says_values(miss):
+        complaint = str(miss.failure).removeprefix(EXPECTATION)
+        return [f"With {inputs}, a result {complaint[:400]}."]
+    return [f"It goes wrong with {inputs}."] * (sent.probe is probes.call)
+
+
+def _says_values(miss: Miss) -> bool:
+    return str(miss.failure).startswith(EXPECTATION)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key!r}: {_shown(item)}' for key, item in value.items())}}}"
+    is_large = isinstance(value, np.ndarray) and value.size > LARGEST_SHOWN
+    return f"<{describe(value)}>" if is_large else brief(value)
+
+
+def _shares_data(ours: Any, theirs: Any) -> bool:
+    pairs = list(zip(_parts(ours), _parts(theirs), strict=False))
+    same = [np.array_equal(a, b) for a, b in pairs]
+    return all(same) or any(_tells_much(a) for (a, _), is_same in zip(pairs, same, strict=True) if is_same)
+
+
+def _parts(inputs: Any) -> Iterator[Any]:
+    items = inputs.values() if isinstance(inputs, dict) else inputs
+    for item in items:
+        is_nested = isinstance(item, dict | tuple)
+        if is_nested or isinstance(item, list) and not all(map(np.isscalar, item)):
+            yield from _parts(item)
+        else:
+            yield item
+
+
+def _tells_much(value: Any) -> bool:
+    """A flag, a size, a name or an array of zeros is no secret."""
+    if isinstance(value, str):
+        return not value.isidentifier()
+    return np.size(value) > 2 and len(np.unique(np.asarray(value).astype(str))) > 1
