@@ -30,7 +30,11 @@ def difference(got: Any, expected: Any, rtol: float, atol: float) -> str | None:
             return f"has {len(got)} entries, but should have {len(expected)}"
         for index, pair in enumerate(zip(got, expected, strict=False)):
             is_plain = index < SHOWN and np.isscalar(pair[1]) and np.isscalar(pair[0])
-            if not is_plain and len(got) == len(expected) and (text := difference(*pair, rtol, atol)):
+            if (
+                not is_plain
+                and len(got) == len(expected)
+                and (text := difference(*pair, rtol, atol))
+            ):
                 return f"has an item [{index}] that {text}"
         return f"is {brief(got)}, but should be {brief(expected)}"
     if not isinstance(expected, np.ndarray | int | float):

@@ -50,7 +50,7 @@ class Known:
     def recognise(
         self, exercise: Exercise, seen: list[Observation], first: int
     ) -> tuple[str | None, bool]:
-        """The mistake that fails the first failing example alike, and whether all examples agree."""
+        """The mistake that fails alike on example `first`, and whether all the others agree."""
         examples = exercise.examples
         # Many mistakes break the same yes-or-no property, so that alone identifies none.
         vague = not seen[first].failure and all(

@@ -23,7 +23,9 @@ def cause(hint: str, pointers: Sequence[Pointer], source: str, *, is_whole: bool
     return sentences
 
 
-def crash(explanation: str, line: int | None, pointers: Sequence[Pointer], source: str) -> list[str]:
+def crash(
+    explanation: str, line: int | None, pointers: Sequence[Pointer], source: str
+) -> list[str]:
     """Its line is left for a pointer to quote, if one does."""
     sentences = [explanation] if explanation else []
     if line and not any(line in lines for _, lines in pointers):

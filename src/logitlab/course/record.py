@@ -45,9 +45,13 @@ class CellResult:
         earned = sum(self.near.get(name, points * met) for name, points, met in self.criteria)
         change = round((self.score or 0) - earned, 2) if self.criteria else 0
         if change > 0:
-            lines.append(f"+ Little more than a slip stands between it and a right answer (+{change:g})")
+            lines.append(
+                f"+ Little more than a slip stands between it and a right answer (+{change:g})"
+            )
         elif change < 0:
-            lines.append(f"– It fails at the exercise's main job, so it gets at most half ({change:g})")
+            lines.append(
+                f"– It fails at the exercise's main job, so it gets at most half ({change:g})"
+            )
         return lines
 
     def _line(self, name: str, points: float, met: bool) -> str:
@@ -55,7 +59,9 @@ class CellResult:
         if name in self.near:
             return f"≈ {name} ({round(self.near[name], 2):g} / {worth}: very close, but not exact)"
         if name in self.uncounted:
-            return f"– {name} (0 / {worth}: true, but it counts only with a right result of your own)"
+            return (
+                f"– {name} (0 / {worth}: true, but it counts only with a right result of your own)"
+            )
         if name in self.untested:
             return f"– {name} (0 / {worth}: not judged, as the code didn't run to its end)"
         return f"✓ {name} ({worth} / {worth})" if met else f"✗ {name} (0 / {worth})"

@@ -16,8 +16,8 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from logitlab.checks.watch import restore, watch
 from logitlab.checks.steps import Steps
+from logitlab.checks.watch import restore, watch
 from logitlab.notebook.master import SOLUTION
 
 

@@ -5,21 +5,21 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from importlib import import_module
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
 from IPython.display import display
 
+from logitlab.checks.watch import restore
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
-from logitlab.marking.student import Student
 from logitlab.marking.attempt import OpenSession
 from logitlab.marking.judge import Judge
+from logitlab.marking.student import Student
 from logitlab.notebook.hidden_part import checked_in
-from logitlab.checks.watch import restore
 from logitlab.notebook.master import Test, read_masters
 from logitlab.support.errors import CourseError
 
@@ -78,7 +78,10 @@ def _saved_test(judge: Judge, answer: str, code: CodeType) -> Test:
 
     def likeness(test: Test) -> int:
         assert test.code
-        ours, theirs = ({*each.co_names, *(c for c in each.co_consts if isinstance(c, str))} for each in (code, test.code))
+        ours, theirs = (
+            {*each.co_names, *(c for c in each.co_consts if isinstance(c, str))}
+            for each in (code, test.code)
+        )
         return -len(ours ^ theirs)
 
     return replace(max(tests, key=likeness), code=code)

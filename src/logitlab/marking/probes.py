@@ -97,7 +97,9 @@ def substitute(nb: Any, lab: str, answer: str, references: list[str], repair: st
     for source in references:
         exec(source, namespace)
     cells: list[str] = []
-    if references and not all(callable(namespace.get(n)) for n in checker.exercises[answer].defines):
+    if references and not all(
+        callable(namespace.get(n)) for n in checker.exercises[answer].defines
+    ):
         for cell in cells_run(namespace)[:-1]:
             checked = re.search(rf"{lab}\.check\(.(\w+)", cell)
             if not checked:

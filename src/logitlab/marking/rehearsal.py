@@ -86,7 +86,9 @@ def _shown(value: Any) -> str:
 def _shares_data(ours: Any, theirs: Any) -> bool:
     pairs = list(zip(_parts(ours), _parts(theirs), strict=False))
     same = [np.array_equal(a, b) for a, b in pairs]
-    return all(same) or any(_tells_much(a) for (a, _), is_same in zip(pairs, same, strict=True) if is_same)
+    return all(same) or any(
+        _tells_much(a) for (a, _), is_same in zip(pairs, same, strict=True) if is_same
+    )
 
 
 def _parts(inputs: Any) -> Iterator[Any]:

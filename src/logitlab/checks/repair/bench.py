@@ -71,7 +71,7 @@ class Trial:
         self._unrun, self._namespace = source, namespace
 
     def observe(self, example: Example, steps: Steps) -> Observation:
-        """The cell itself runs with the first example, so that its errors are seen in the same way."""
+        """The cell itself runs with the first example, so that its errors are seen alike."""
         source, self._unrun = self._unrun, ""
 
         @contextmanager

@@ -128,7 +128,11 @@ def arguments(place: Place, scope: Scope) -> Rewrites:
     if len(given) > 1 and scope.clues.crash:
         yield 2.5, Slip.BRACKETS, call([f"({', '.join(given)})"])
     for name in named:
-        yield 2, Slip.AXIS if name in ("axis", "keepdims") else Slip.EXTRA, call(given, without=name)
+        yield (
+            2,
+            Slip.AXIS if name in ("axis", "keepdims") else Slip.EXTRA,
+            call(given, without=name),
+        )
 
     routine = function.rpartition(".")[2]
     if routine in ALONG_AN_AXIS and "." in function:
@@ -140,11 +144,19 @@ def arguments(place: Place, scope: Scope) -> Rewrites:
         yield 2, Slip.ARGUMENTS, call(given, "replace=False")
     if routine in ("zeros", "ones", "empty", "randn", "rand", "normal") and given:
         for shape in (f"{given[-1]}, 1", f"1, {given[-1]}"):
-            yield 2, Slip.CONVERSION, call([*given[:-1], shape if "rand" in routine else f"({shape})"])
+            yield (
+                2,
+                Slip.CONVERSION,
+                call([*given[:-1], shape if "rand" in routine else f"({shape})"]),
+            )
 
     for extra in scope.unused:
         for i in range(len(given) + 1):
-            yield 1.6 if i == len(given) else 3, Slip.ARGUMENTS, call([*given[:i], extra, *given[i:]])
+            yield (
+                1.6 if i == len(given) else 3,
+                Slip.ARGUMENTS,
+                call([*given[:i], extra, *given[i:]]),
+            )
     left_out = [
         f"{parameter}={variable}"
         for parameter in _parameters(function, scope)[len(given) :]

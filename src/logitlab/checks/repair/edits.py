@@ -57,12 +57,12 @@ def _expression_edits(scope: Scope, given: set[int]) -> Iterator[Edit]:
         node = place.node
         if node.lineno in given:
             continue
-        old, lines = scope.text(node), (node.lineno,)
+        old = scope.text(node)
         is_bare = isinstance(node, ast.Tuple) and not old.startswith("(")
         for rule in RULES:
             for rank, slip, new in rule(place, scope):
                 change = scope.text.replace(node, new if is_bare else f"({new})")
-                yield (edit := Edit(rank, slip, lines, (change,)))
+                yield (edit := Edit(rank, slip, (node.lineno,), (change,)))
                 if slip in REPEATED:
                     alike[slip, f"{old} {new}"].append(edit)
                 elif slip is not Slip.MISSING and isinstance(place.parent, ast.stmt | ast.Tuple):
@@ -71,7 +71,9 @@ def _expression_edits(scope: Scope, given: set[int]) -> Iterator[Edit]:
                     alike[slip, f"{type(place.parent)}{_pattern(node, new, scope)}"].append(edit)
     for (slip, _), group in alike.items():
         changes = sorted(edit.changes[0] for edit in group)
-        if len(group) > 1 and all(a.end <= b.start for a, b in zip(changes, changes[1:], strict=False)):
+        if len(group) > 1 and all(
+            a.end <= b.start for a, b in zip(changes, changes[1:], strict=False)
+        ):
             lines = tuple(dict.fromkeys(edit.lines[0] for edit in group))
             yield Edit(group[0].rank + 0.1, slip, lines, tuple(changes))
 

@@ -76,7 +76,9 @@ class Scope:
     @cached_property
     def functions(self) -> dict[str, inspect.Signature]:
         notebook = self.clues.notebook.items()
-        return {name: inspect.signature(each) for name, each in notebook if inspect.isfunction(each)}
+        return {
+            name: inspect.signature(each) for name, each in notebook if inspect.isfunction(each)
+        }
 
     def variables(self, place: Place, *kinds: str) -> list[str]:
         """Those that are set by this point, and that may be of one of these kinds."""

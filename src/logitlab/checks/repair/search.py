@@ -205,7 +205,7 @@ def _is_an_attempt(source: str) -> bool:
 
 
 def _promising(start: Version, versions: list[Version], failing: list[int]) -> list[Version]:
-    """The edits that bring the answer nearest, one for each result, weighed by how likely they are."""
+    """The edits that bring the answer nearest, one for each result, likeliest first."""
     by_result: dict[str, tuple[float, Version]] = {}
     for version in versions:
         same_lines = version.source.count("\n") == start.source.count("\n")
@@ -221,7 +221,9 @@ def _gain(start: Version, version: Version) -> float:
         return 6 if version.example != start.example else 4
     before, after = sum(start.gaps.values()), sum(version.gaps.values())
     if before == after == CRASHED and version.seen.error and start.clues.crash:
-        is_read = isinstance(start.seen.error, SyntaxError) > isinstance(version.seen.error, SyntaxError)
+        is_read = isinstance(start.seen.error, SyntaxError) > isinstance(
+            version.seen.error, SyntaxError
+        )
         return 2 * (is_read or (_crash_line(version.seen.error) or 0) > start.clues.crash)
     if before == after == REFUSED:
         return start.seen.failure != version.seen.failure

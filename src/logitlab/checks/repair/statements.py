@@ -51,9 +51,9 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
         case ast.Expr(ast.Compare(left, [ast.Eq()], [right])):
             yield 0.3, Slip.DISCARDED, f"{text(left)} = {whole(right)}"
         case ast.Expr(value):
-            for name in dict.fromkeys(map(variable_name, ast.walk(value))):
-                if name in scope.assigned:
-                    yield 0.3, Slip.DISCARDED, f"{name} = {whole(value)}"
+            for used in dict.fromkeys(map(variable_name, ast.walk(value))):
+                if used in scope.assigned:
+                    yield 0.3, Slip.DISCARDED, f"{used} = {whole(value)}"
 
 
 def _forgotten_update(statement: ast.If, scope: Scope) -> Iterator[Edit]:
@@ -78,7 +78,9 @@ def _indented(block: list[ast.stmt], scope: Scope) -> Iterator[Edit]:
         moves += [(after[:end], step) for end in range(1, len(after) + 1)]
         for moved, columns in moves:
             changes = tuple(scope.text.shift(lines_of(*moved), columns))
-            rank = 0.5 if isinstance(moved[0], ast.Return) and columns < 0 else 1.5 + len(moved) / 10
+            rank = (
+                0.5 if isinstance(moved[0], ast.Return) and columns < 0 else 1.5 + len(moved) / 10
+            )
             yield Edit(rank, Slip.INDENTATION, tuple(each.lineno for each in moved), changes)
 
 
@@ -93,7 +95,9 @@ def _moved(block: list[ast.stmt], scope: Scope) -> Iterator[Edit]:
                 pair = (statement, other) if place < index else (other, statement)
                 joined = text.replace(other, new_line.join(map(text, pair)))
                 rank = 3 + abs(place - index) / 10
-                yield Edit(rank, Slip.SEQUENCE, (statement.lineno,), (text.remove(statement), joined))
+                yield Edit(
+                    rank, Slip.SEQUENCE, (statement.lineno,), (text.remove(statement), joined)
+                )
 
 
 def _returns(last: ast.stmt, scope: Scope) -> Iterator[Edit]:

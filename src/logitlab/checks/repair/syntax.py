@@ -35,7 +35,9 @@ def syntax_edits(source: str, error: SyntaxError) -> Iterator[Edit]:
         versions = [" " * depth + line.lstrip() for depth in depths]
         for pattern, replacements in REPAIRS:
             for found in re.finditer(pattern, line):
-                versions += [line[: found.start()] + new + line[found.end() :] for new in replacements]
+                versions += [
+                    line[: found.start()] + new + line[found.end() :] for new in replacements
+                ]
         for version in versions:
             change = Change(start, start + len(line.encode()), version)
             yield Edit(distance, Slip.SYNTAX, (number,), (change,))

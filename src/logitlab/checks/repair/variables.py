@@ -140,6 +140,8 @@ def _reordered(items: list[str], node: ast.expr, parent: ast.AST, scope: Scope) 
         for index in range(len(items)):
             yield 3, Slip.EXTRA, form.format(", ".join(items[:index] + items[index + 1 :]))
         is_target = isinstance(getattr(node, "ctx", None), ast.Store)
-        for extra in ["*_"] if is_target else scope.unused if isinstance(parent, ast.Return) else []:
+        for extra in (
+            ["*_"] if is_target else scope.unused if isinstance(parent, ast.Return) else []
+        ):
             for index in range(len(items) + 1):
                 yield 2, Slip.CONVERSION, ", ".join([*items[:index], extra, *items[index:]])

@@ -1,0 +1,194 @@
+"""How well wrong answers are explained and marked, with the catalogue on and off.
+
+The answers in answers/ are model-written, from the released notebooks alone, and their faulty
+lines are model-labelled. The search was developed on development.json, and held_out.json was kept
+for reporting.
+
+    python benchmarks/hints.py [development|held_out] [--list]
+"""
+
+import json
+import random
+import shutil
+import sys
+import tempfile
+import tomllib
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+
+from logitlab.authoring.template import start_course
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.course.record import CellResult
+from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.grading.explain import Explainer
+from logitlab.grading.job import Job, Runner
+from logitlab.grading.reference import check_reference, filled_in, without_display
+from logitlab.marking.generated import refresh_support
+from logitlab.notebook.cells import Cell
+from logitlab.support.parallel import in_parallel
+
+PAIRS_AN_ASSIGNMENT = 40
+TIMED_CHECK = """
+import os, time
+os.environ["NBGRADER_EXECUTION"], began = "", time.process_time()
+{}
+print(time.process_time() - began)
+"""
+
+
+@dataclass(frozen=True)
+class Answer:
+    notebook: str
+    exercise: str
+    source: str
+    faulty_lines: frozenset[int] = frozenset()
+    causes: str = ""
+
+
+@dataclass
+class Marked:
+    answer: Answer
+    results: list[CellResult]
+    check_seconds: float = 0
+
+    @property
+    def score(self) -> float:
+        return sum(result.score or 0 for result in self.results)
+
+    @property
+    def lost(self) -> CellResult | None:
+        return next((result for result in self.results if result.hint), None)
+
+    @property
+    def points_at_fault(self) -> bool:
+        return bool(self.lost and self.answer.faulty_lines & set(self.lost.lines))
+
+
+def read_answers(name: str) -> list[Answer]:
+    entries = json.loads((Path(__file__).parent / "answers" / f"{name}.json").read_bytes())
+    return [
+        Answer(
+            *(entry[key] for key in ("notebook", "exercise", "source")),
+            frozenset(line for fault in entry["faults"] for line in fault["lines"]),
+            " ".join(fault["cause"] for fault in entry["faults"]),
+        )
+        for entry in entries
+    ]
+
+
+def mark(explainer: Explainer, runner: Runner, timed: bool, answer: Answer) -> Marked:
+    """The reference notebook with this one answer in it, as far as that answer's tests."""
+    assignment, notebook = explainer.assignment, answer.notebook
+    own = [t.name for t in assignment.masters[notebook].tests if t.answer == answer.exercise]
+    cells = without_display(filled_in(assignment, notebook, {answer.exercise: answer.source}))
+    last = max(index for index, cell in enumerate(cells) if cell.grade_id in own)
+    cells = [cell for cell in cells[: last + 1] if not cell.is_test or cell.grade_id in own]
+    verdicts = runner.run(Job(notebook, cells)).verdicts
+    marked = Marked(answer, [explainer.result(notebook, test, verdicts[test]) for test in own])
+    if timed:
+        first = next(index for index, cell in enumerate(cells) if cell.is_test)
+        check = Cell("code", TIMED_CHECK.format(cells[first].source), "timed")
+        run = runner.run(Job(notebook, [*cells[:first], check], marked=False))
+        marked.check_seconds = float(run.outputs["timed"][-1]["text"].split()[-1])
+    return marked
+
+
+def mark_all(course: Course, answers: list[Answer], *, timed: bool = False) -> dict[Answer, Marked]:
+    marked: dict[Answer, Marked] = {}
+    for name in course.assignments():
+        assignment = Assignment(course, name)
+        if own := [answer for answer in answers if answer.notebook in assignment.masters]:
+            with open_runner(assignment, best_isolation()) as runner:
+                explainer = Explainer(assignment, check_reference(assignment, runner))
+                marked |= in_parallel(partial(mark, explainer, runner, timed), own)
+    return {answer: marked[answer] for answer in answers}
+
+
+def pairs_of_mistakes(course: Course, name: str) -> list[tuple[Answer, Answer, Answer]]:
+    """Two catalogued mistakes in different parts of one answer: each alone, and both."""
+    pairs = []
+    for notebook, master in Assignment(course, name).masters.items():
+        text = (course.private / "catalogue" / f"{notebook}.toml").read_text(encoding="utf-8")
+        mistakes = [each for each in tomllib.loads(text)["mistake"] if "edits" in each]
+        for first, second in combinations(mistakes, 2):
+            if first["exercise"] == second["exercise"]:
+                right = Answer(notebook, first["exercise"], master.answers[first["exercise"]])
+                one, other = first["edits"], second["edits"]
+                versions = [edited(right, each) for each in (one, other, one + other, other + one)]
+                if all(versions) and versions[2] == versions[3]:
+                    pairs.append(tuple(versions[:3]))
+    return random.Random(0).sample(pairs, min(len(pairs), PAIRS_AN_ASSIGNMENT))
+
+
+def edited(answer: Answer, edits: list[list[str]]) -> Answer | None:
+    for old, new in edits:
+        if answer.source.count(old) != 1:
+            return None
+        answer = replace(answer, source=answer.source.replace(old, new))
+    return answer
+
+
+def share(label: str, outcomes: list[bool]) -> None:
+    print(f"  {label}: {sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / len(outcomes):.0%})")
+
+
+def summarise(marked: list[Marked]) -> None:
+    wrong = [each for each in marked if each.answer.causes]
+    caught = [(each, each.lost) for each in wrong if each.lost]
+    share("Right answers with full marks", [not m.lost for m in marked if not m.answer.causes])
+    share("Wrong answers that lose marks", [bool(each.lost) for each in wrong])
+    concrete = [bool(r.lines or r.mistake or "With " in r.hint) for _, r in caught]
+    share("Of those, with a line, a named mistake or a failing example", concrete)
+    share("With a faulty line marked", [m.points_at_fault for m, _ in caught])
+    share("With that or a named mistake", [m.points_at_fault or bool(r.mistake) for m, r in caught])
+    elsewhere = [bool(r.lines) and not m.points_at_fault for m, r in caught]
+    share("With only other lines marked (read these with --list)", elsewhere)
+    share("Given 0", [each.score == 0 for each in wrong])
+    if seconds := sorted(each.check_seconds for each in wrong if each.check_seconds):
+        middle, longest = seconds[len(seconds) // 2], seconds[-1]
+        print(f"  CPU time of a visible check: median {middle:.2f} s, longest {longest:.2f} s")
+
+
+def list_hints(marked: list[Marked]) -> None:
+    for each in (each for each in marked if each.lost):
+        lines = sorted(each.answer.faulty_lines)
+        print(f"\n{each.answer.exercise}, {each.score:g} points. {lines}: {each.answer.causes}")
+        print("    " + each.lost.hint.replace("\n", "\n    "))
+
+
+def prepared(folder: Path, *, catalogue: bool) -> Course:
+    start_course(folder)
+    (folder / "private" / "seed.txt").write_text("benchmark")
+    if not catalogue:
+        shutil.rmtree(folder / "private" / "catalogue")
+    course = Course(folder)
+    for name in course.assignments():
+        refresh_support(course, name)
+    return course
+
+
+def main(answers: str = "held_out", *options: str) -> None:
+    for catalogue in (True, False):
+        with tempfile.TemporaryDirectory() as folder:
+            course = prepared(Path(folder), catalogue=catalogue)
+            marked = list(mark_all(course, read_answers(answers), timed=catalogue).values())
+            print(f"{answers}, with the catalogue {'on' if catalogue else 'off'}")
+            summarise(marked)
+            if catalogue:
+                pairs = [
+                    p for name in course.assignments() for p in pairs_of_mistakes(course, name)
+                ]
+                scores = mark_all(course, list(dict.fromkeys(a for pair in pairs for a in pair)))
+                above = [
+                    scores[c].score > min(scores[a].score, scores[b].score) for a, b, c in pairs
+                ]
+                share("Pairs of catalogued mistakes that beat the worse alone", above)
+            if "--list" in options:
+                list_hints(marked)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
