@@ -70,7 +70,7 @@ class Failure:
         hint = known.mistakes[found.mistake].hint if found.mistake else ""
         sentences = [f"✗ {exercise.name}: {found.complaint}.", f"Example: {example.description}."]
         sentences += wording.crash(found.crash, found.crash_line, found.pointers, self.source)
-        sentences += wording.cause(hint, found.pointers, self.source, is_whole=bool(found.repairs))
+        sentences += wording.cause(hint, found.pointers, self.source)
         found.message = wording.laid_out(sentences) + wording.printed(seen.printed)
         return found
 

@@ -24,6 +24,8 @@ class Known:
     """By example, the lines that the reference runs."""
     effort: list[int]
     """By example, the work besides those lines, in the same unit."""
+    checksums: list[list[int]]
+    """By example, those of the reference's intermediate values."""
     prints: list[bool]
     """By example, whether the reference prints."""
     given: list[str]
@@ -37,7 +39,7 @@ class Known:
             name: Mistake(each["hint"], _observations(each["results"]), each["zero"])
             for name, each in entry["mistakes"].items()
         }
-        facts = (entry[key] for key in ("steps", "effort", "prints", "given", "above"))
+        facts = (entry[key] for key in ("steps", "effort", "checksums", "prints", "given", "above"))
         return cls(_observations(entry["right"]), mistakes, *facts)
 
     def failing(self, exercise: Exercise, seen: list[Observation]) -> list[int]:

@@ -11,15 +11,13 @@ LINES_QUOTED = 4
 LINES_PRINTED = 12
 
 
-def cause(hint: str, pointers: Sequence[Pointer], source: str, *, is_whole: bool) -> list[str]:
-    """The named mistake, and the lines to look at. `is_whole` where they are all that is wrong."""
+def cause(hint: str, pointers: Sequence[Pointer], source: str) -> list[str]:
+    """The named mistake, and the lines to look at."""
     sentences = []
     if hint and not any(slip in BELIEVED_DONE for slip, _ in pointers):
         sentences.append(f"Hint: {hint}")
     for slip, lines in sorted(pointers, key=lambda pointer: pointer[1]):
         sentences += [*quoted(lines, source), slip.value]
-    if pointers and not is_whole:
-        sentences.append("That puts only part of it right, so look further too.")
     return sentences
 
 

@@ -84,6 +84,11 @@ class Examination:
 
     def _uses_stand_in(self, session: Session) -> bool:
         outcome = self.ask(session, probes.find_stand_in)
+        # Anything but an exception or an answer means that the student's code has interfered.
+        if not (
+            session.stopped or isinstance(outcome.result, bool) or ": " in (outcome.error or "")
+        ):
+            session.stopped = "crashed or ended Python"
         if outcome.error is not None and not session.stopped:
             raise CourseError(
                 f"{self.test.answer} couldn't be checked for banned libraries ({outcome.error}). "

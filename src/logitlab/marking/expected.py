@@ -16,6 +16,9 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from logitlab.checks.history import plain_python
+from logitlab.checks.repair.bench import Bench
+from logitlab.checks.repair.trail import Checksums
 from logitlab.checks.steps import Steps
 from logitlab.checks.watch import restore, watch
 from logitlab.notebook.master import SOLUTION
@@ -54,6 +57,7 @@ def observe_master(
             exercise, answer = checker.exercises[name], cell["answer"]
             results[name] = _right_answer(checker, exercise, namespace)
             results[name] |= {"above": above[answer], "given": _given_lines(sources[answer])}
+            results[name]["checksums"] = _checksums(exercise, namespace, sources[answer])
             for mistake in (each for each in mistakes if each["exercise"] == answer):
                 before = dict(namespace)
                 if run(mistake["source"]) is None:
@@ -97,7 +101,17 @@ def _work(example: Any, namespace: dict[str, Any]) -> tuple[int, int]:
             sys.setprofile(profiler)
 
     example.observe(namespace, counting)
-    return steps.count, max(0, next(calls) - steps.count)
+    return steps.count, max(0, next(calls) - steps.count) // 2
+
+
+def _checksums(exercise: Any, namespace: dict[str, Any], reference: str) -> list[list[int]]:
+    found = []
+    for example in exercise.examples:
+        checksums = Checksums()
+        with Bench(exercise, namespace).holding(plain_python(reference)) as trial:
+            trial.observe(example, Steps(namespace, sys.maxsize), checksums)
+        found.append(sorted(checksums.found))
+    return found
 
 
 def _given_lines(reference: str) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from logitlab.checks import wording
 from logitlab.checks.known import RESULTS_FILE
+from logitlab.checks.repair.edit import Slip
 from logitlab.checks.repair.search import Repair
 from logitlab.marking import probes
 from logitlab.marking.attempt import Attempt, Examination
@@ -38,6 +39,9 @@ class Investigation:
             found, symptom = self._diagnose(session, stored["examples"])
         repair = next(filter(self._is_accepted, found.repairs), None)
         pointers = repair.pointers if repair else found.pointers
+        if found.repairs and not repair:
+            # It mended the examples and not the test, so the kind of slip is in doubt.
+            pointers = [(Slip.PARTLY, lines) for _, lines in pointers[:1] if not found.crash]
         if repair:
             share = stored["slip_share"] ** len(pointers)
             verdict.floor = share * self.examination.test.points
@@ -51,7 +55,7 @@ class Investigation:
         pointers = [(slip, tuple(n + shift for n in lines)) for slip, lines in pointers]
         crash_line = found.crash_line and found.crash_line + shift
         hint = known["hint"] if known else ""
-        cause = wording.cause(hint, pointers, self.source, is_whole=repair is not None)
+        cause = wording.cause(hint, pointers, self.source)
         crash = wording.crash(found.crash, crash_line, pointers, self.source)
         verdict.reason = "\n".join([*cause, *symptom, *crash])
         lines = [n for _, each in pointers for n in each] or [crash_line or 0]

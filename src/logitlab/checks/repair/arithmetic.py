@@ -147,6 +147,9 @@ def constants(place: Place, scope: Scope) -> Rewrites:
             yield 1.5, Slip.CONSTANT, repr(not value)
         case ast.Constant(int(value) | float(value)):
             yield from ((rank, Slip.CONSTANT, str(other)) for rank, other in _numbers(value))
+            stated = re.findall(r"(?<![\w.\[])\d+(?:\.\d+)?\b", scope.clues.complaint)
+            if len(stated) <= 2 and value > 2 or str(value) in stated[:1]:
+                yield from ((1.2, Slip.CONSTANT, other) for other in stated[-1:])
         case ast.Constant(str(value)) if len(value) < 20:
             nodes = (each.node for each in scope.places)
             words = [n.value for n in nodes if isinstance(n, ast.Constant)] + [" ", value.lower()]
@@ -154,11 +157,11 @@ def constants(place: Place, scope: Scope) -> Rewrites:
                 if isinstance(word, str) and word != value and len(word) < 20:
                     yield 3 if value else 1, Slip.CONSTANT, repr(word)
             for flag in scope.variables(place, "flag"):
-                yield 2, Slip.FIXED, f"{value!r} if {flag} else None"
+                yield 1 if flag in scope.unused else 3, Slip.FIXED, f"{value!r} if {flag} else None"
     if isinstance(place.node, ast.JoinedStr | ast.Constant):
         written = scope.text(place.node)
         if (longer := re.sub(r"(?<=[:%]\.)[0-3](?=f)", "6", written)) != written:
-            yield 2, Slip.CONSTANT, longer
+            yield 1, Slip.CONSTANT, longer
 
 
 def _numbers(value: float) -> Iterator[tuple[float, float | str]]:
@@ -174,6 +177,8 @@ def _numbers(value: float) -> Iterator[tuple[float, float | str]]:
         yield 3, 50
     if value == 0:
         yield from ((2.5, "np.inf"), (3, 1e-12))
-    elif value != 1:
+    elif value == 1:
+        yield 2.8, "1 - 1e-12"
+    else:
         yield from ((2.6, value * 10), (2.8, value // 10 if value >= 10 else value / 10))
         yield from ((3.5, 0), (3, 1), (4, 0.5), (4, value * 2))

@@ -14,6 +14,7 @@ from ..history import bound_by, leading_to, parsed
 from ..steps import ANSWER_FILE, Steps
 from ..watch import restore
 from .edit import Change, Text, changed
+from .trail import NOTE, Checksums, Trail
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 SIMPLE = (ast.Expr, ast.Assign, ast.AugAssign)
@@ -70,19 +71,28 @@ class Trial:
     def __init__(self, source: str, namespace: dict[str, Any]) -> None:
         self._unrun, self._namespace = source, namespace
 
-    def observe(self, example: Example, steps: Steps) -> Observation:
+    def observe(
+        self, example: Example, steps: Steps, notes: Checksums | Trail | None = None
+    ) -> Observation:
         """The cell itself runs with the first example, so that its errors are seen alike."""
         source, self._unrun = self._unrun, ""
 
         @contextmanager
         def around() -> Iterator[None]:
-            code = source and compile(source, ANSWER_FILE, "exec")
+            code = source and compile(self._noted(source, notes), ANSWER_FILE, "exec")
             with steps.counting():
                 if code:
                     exec(code, self._namespace)
                 yield
 
         return example.observe(self._namespace, around)
+
+    def _noted(self, source: str, notes: Checksums | Trail | None) -> ast.Module | str:
+        if notes is None:
+            return source
+        tree, self._namespace[NOTE] = ast.parse(source), notes
+        notes.instrument(tree)
+        return tree
 
 
 def _locals(definitions: list[Any]) -> set[str]:

@@ -17,6 +17,7 @@ class Slip(Enum):
     CONSTANT = "Look at the fixed values in it."
     CONVERSION = "Look at the type and the shape of the value that it gives."
     DISCARDED = "It works out a result, and nothing keeps that result."
+    ENTRIES = "Look at how to make this choice for each entry of the array."
     EXTRA = "It does something that isn't wanted there."
     FIXED = "It uses a fixed value where the value should be able to vary."
     GUARD = "Look at what it does with extreme values, such as 0, 1 or a huge number."
@@ -27,12 +28,17 @@ class Slip(Enum):
     NOTEBOOK = "It uses a variable of the notebook's, which isn't what the function was given."
     OPERATOR = "Look at its operators."
     ORDER = "Look at the order of its values."
+    PARTLY = "A change here puts some of its results right. There may be more to find."
     POSITIONS = "Look at where its range or slice starts and ends."
     RETURN = "Look at what the function hands back. Printing a value doesn't return it."
     ROUTINE = "Look at which functions it calls, and at exactly what each one does."
     SEQUENCE = "Look at when it runs, compared with the lines around it."
     SIGN = "Look at its signs."
     SIZE = "Look at which size or count it uses."
+    STRAYS = (
+        "This is where its values stop agreeing with those of a right answer. Look at this, and "
+        "then at the lines that use its result."
+    )
     STORED = "Look at where its result is stored, and at what that replaces."
     SYNTAX = "Look at its punctuation and its indentation."
     TRANSPOSE = "Look at which way round its rows and columns are."
@@ -81,6 +87,9 @@ class Text:
     def __call__(self, node: ast.AST) -> str:
         start, end, _ = self.replace(node, "")
         return self._content[start:end].decode()
+
+    def line(self, number: int) -> str:
+        return self._lines[number - 1].decode()
 
     def whole(self, node: ast.AST) -> str:
         """Its text, fit to be an operand."""

@@ -1,9 +1,11 @@
 """Every small edit of a cell, likeliest first."""
 
 import ast
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from operator import attrgetter
 
 from . import arithmetic, calls, variables
@@ -22,6 +24,7 @@ RULES = (
     calls.calls,
     calls.arguments,
     variables.names,
+    variables.quoted_keys,
     variables.sizes,
     variables.positions,
     omissions,
@@ -84,7 +87,14 @@ def _pattern(node: ast.expr, new: str, scope: Scope) -> str:
     new = new.replace(scope.text.whole(node), "_")
     for part in parts:
         new = new.replace(scope.text(part), "_")
-    return new
+    return f"{type(node)}{type(getattr(node, 'op', None))}{new}"
+
+
+@lru_cache(maxsize=512)
+def _is_spoken_of(line: str, complaint: str) -> bool:
+    """Whether the complaint is about the printing, or the result, that this line makes."""
+    made = re.match(r"\s*(print|\w{2,}(?=\s*[-+*/]?=[^=]))", line)
+    return bool(made and re.search(rf"\b{made[1]}(?:s|ed)?\b", complaint))
 
 
 def _doubt(edit: Edit, scope: Scope) -> float:
@@ -94,6 +104,15 @@ def _doubt(edit: Edit, scope: Scope) -> float:
     doubt = 1.5 * (edit.slip in (OF_VALUES if is_misshapen else OF_SHAPES))
     if clues.ran and not any(line in clues.ran for line in edit.lines):
         doubt += 3
+    line = edit.lines[0]
     if clues.crash and clues.crash not in edit.lines:
         doubt += 0.8
+    if any(each in clues.suspects for each in edit.lines):
+        doubt -= 1
+    elif all(each in clues.sound for each in edit.lines):
+        doubt += 1.5
+    if _is_spoken_of(scope.text.line(line), clues.complaint):
+        doubt -= 0.4
+    # A step that would fit on several lines was most likely meant for the last.
+    doubt -= line / 10_000 * (edit.slip is Slip.MISSING)
     return doubt

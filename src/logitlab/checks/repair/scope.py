@@ -24,10 +24,14 @@ class Clues:
     values: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By function, its variables at the end of a failing run."""
     ran: Collection[int] = ()
+    suspects: Collection[int] = ()
+    """The lines at which its values part from a right answer's."""
+    sound: Collection[int] = ()
+    """The lines whose values a right answer has too."""
     crash: int | None = None
     """The line that raised."""
     complaint: str = ""
-    """The error's message."""
+    """What the check said of the run."""
     overwrites: Collection[int] = ()
     """The lines that changed an array which was passed in."""
     misshapen: bool = False

@@ -16,9 +16,10 @@ from ..known import Known
 from ..steps import ANSWER_FILE, ENDLESS, Steps, Witness
 from .bench import REACHES_OUTSIDE, Bench
 from .distance import CRASHED, MISSHAPEN, REFUSED, gaps
-from .edit import Edit, Pointer
+from .edit import Edit, Pointer, Slip, lines_of
 from .edits import small_edits
 from .scope import TOP_LEVEL, Clues
+from .trail import Trail
 
 # A step is one line of the notebook's code, and takes a few microseconds.
 BUDGET = 200_000
@@ -26,6 +27,9 @@ FOR_ONE_EDIT = 0.55
 STEPS_TO_SET_UP = 60
 CHARACTERS_COMPILED_IN_A_STEP = 8
 LEADS_FOLLOWED = 5
+# An edit of a higher rank that mends only a part has probably done so by chance.
+PLAUSIBLE = 2.5
+MOST_STRAYS = 3
 # The examples can't tell every wrong repair from a right one, so grading asks for some spares.
 EDITS_TRIED_FOR_SPARES = 20
 
@@ -46,6 +50,7 @@ class Version:
     gaps: dict[str, float]
     edits: list[Edit] = field(default_factory=list)
     clues: Clues = field(default_factory=Clues)
+    strays: list[int] = field(default_factory=list)
 
     @property
     def pointers(self) -> list[Pointer]:
@@ -67,7 +72,7 @@ class Search:
         self._tried = {self._source}
         self._spent = self._slowest = 0
         self.partial: list[Pointer] = []
-        """Where no repair was found, an edit that puts some of the results right."""
+        """Where no repair was found, the best evidence of where to look."""
 
     def add_case(self, case: Example) -> int:
         """An input on which the answer is known to be wrong. A repair must act otherwise on it."""
@@ -102,7 +107,7 @@ class Search:
                 return found
             if self._spent > BUDGET:
                 break
-        self.partial = next((each.pointers for each in leads if _mends(start, each)), [])
+        self.partial = _best_guess(start, leads)
         return []
 
     def _one_edit(
@@ -170,20 +175,41 @@ class Search:
     def _witnessed(self, source: str, example: int, edits: list[Edit], limit: int) -> Version:
         namespace = self._bench.namespace
         witness = Witness(namespace, limit)
+        trail = Trail(self._known.checksums[example]) if example != self._unlike else None
         with self._bench.holding(source) as trial:
-            seen = trial.observe(self._examples[example], witness)
+            seen = trial.observe(self._examples[example], witness, trail)
             witness.values[TOP_LEVEL] = dict(namespace)
         self._charge(example, witness, seen)
         if witness.count <= limit:
             self._slowest = max(self._slowest, witness.count)
         wrong = self._gaps(example, seen)
         clues = Clues(self._notebook, self._known.given, witness.values, witness.ran)
-        clues.overwrites, clues.complaint = witness.overwrites, seen.failure
+        complaints = self._examples[example].complaints(seen, self._expected[example])
+        clues.overwrites, clues.complaint = witness.overwrites, next(complaints, "")
+        strays = trail.suspects if trail else []
+        clues.suspects = [n for each in strays for n in _own_lines(each)]
+        clues.sound = {n for each in (trail.sound if trail else ()) for n in _own_lines(each)}
         clues.misshapen = MISSHAPEN in wrong.values() or _is_about_form(seen)
         if seen.error:
             clues.crash = _crash_line(seen.error)
             clues.misshapen = True
-        return Version(source, example, seen, wrong, edits, clues)
+        return Version(source, example, seen, wrong, edits, clues, [s.lineno for s in strays])
+
+
+def _own_lines(statement: ast.stmt) -> tuple[int, ...]:
+    return lines_of(statement.iter if isinstance(statement, ast.For) else statement)
+
+
+def _best_guess(start: Version, leads: list[Version]) -> list[Pointer]:
+    mending = [each.edits[0] for each in leads if _mends(start, each)]
+    mending = [edit for edit in mending if edit.rank < PLAUSIBLE]
+    if start.clues.overwrites:
+        return [(Slip.IN_PLACE, tuple(start.clues.overwrites))]
+    if mending and not start.clues.crash:
+        return [(Slip.PARTLY, mending[0].lines)]
+    if 0 < len(start.strays) <= MOST_STRAYS and start.strays != [start.clues.crash]:
+        return [(Slip.STRAYS, tuple(sorted(start.strays)))]
+    return []
 
 
 def _is_about_form(seen: Observation) -> bool:

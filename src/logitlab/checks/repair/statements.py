@@ -16,7 +16,8 @@ def statement_edits(scope: Scope) -> Iterator[Edit]:
         for rank, slip, text in _rewritten(statement, scope):
             yield Edit(rank, slip, (statement.lineno,), (scope.text.replace(statement, text),))
         if not isinstance(statement, ast.Return | ast.For | ast.While):
-            yield Edit(3, Slip.EXTRA, (statement.lineno,), (scope.text.remove(statement),))
+            rank = 1.5 if isinstance(statement, ast.Break | ast.Continue) else 3
+            yield Edit(rank, Slip.EXTRA, (statement.lineno,), (scope.text.remove(statement),))
         if isinstance(statement, ast.If):
             yield from _forgotten_update(statement, scope)
     for owner in (scope.node, *scope.statements):
@@ -46,6 +47,8 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
                     yield 2, Slip.STORED, f"{stored}.append({text(value)})"
             if stored and "self" in scope.parameters and stored in scope.unused:
                 yield 1, Slip.STORED, f"self.{stored} = {whole(value)}"
+        case ast.If(test, [ast.Assign([ast.Name(name)], value)], []) if scope.clues.crash:
+            yield 1, Slip.ENTRIES, f"{name} = np.where({text(test)}, {text(value)}, {name})"
         case ast.Expr(ast.Call(function)) if text(function).endswith(FOR_EFFECT):
             pass
         case ast.Expr(ast.Compare(left, [ast.Eq()], [right])):

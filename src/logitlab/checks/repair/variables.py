@@ -2,11 +2,12 @@
 
 import ast
 import builtins
+import os
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -30,6 +31,8 @@ def names(place: Place, scope: Scope) -> Rewrites:
                 yield 0.8, Slip.FIXED, other
             elif scope.kind(other) == "number" and type(node.value) in (int, float):
                 yield 3.5 if node.value in (0, 1) else 2.8, Slip.FIXED, other
+    elif isinstance(node, ast.Attribute) and node.attr.isupper() and len(node.attr) > 1:
+        yield from ((0.8, Slip.FIXED, other) for other in scope.unused)
     elif name and isinstance(getattr(node, "ctx", None), ast.Store):
         yield from _targets(name, place, scope)
     elif name in scope.assigned:
@@ -75,17 +78,41 @@ def _strangers(name: str, place: Place, scope: Scope) -> Rewrites:
 
 
 def families(scope: Scope) -> Iterator[Edit]:
-    """X_train and y_train for X_val and y_val, throughout one statement."""
-    endings = dict.fromkeys(name.rpartition("_")[2] for name in scope.assigned if "_" in name)
-    for statement in scope.statements:
-        used = [n for n, _, s in scope.places if s is statement and isinstance(n, ast.Name)]
-        for old in endings:
-            family = [node for node in used if node.id.endswith(f"_{old}")]
-            for new in endings if len(family) > 1 else ():
-                renamed = {node: node.id.removesuffix(old) + new for node in family}
-                if new != old and set(renamed.values()) <= scope.assigned.keys():
-                    changes = tuple(scope.text.replace(*each) for each in renamed.items())
-                    yield Edit(1, Slip.NAME, tuple({n.lineno: 0 for n in family}), changes)
+    """X_val and y_val for X_train and y_train: in one statement, or from there to the end."""
+    read = [
+        (node, statement)
+        for node, _, statement in scope.places
+        if isinstance(node, ast.Name)
+        and isinstance(node.ctx, ast.Load)
+        and node.id in scope.assigned
+    ]
+    endings = {
+        (first[len(stem) :], second[len(stem) :]): None
+        for first, second in permutations(scope.assigned, 2)
+        if (stem := os.path.commonprefix([first, second]))
+    }
+    for old, new in endings:
+        renamed = [
+            (node, statement, other)
+            for node, statement in read
+            if node.id.endswith(old)
+            and (other := node.id.removesuffix(old) + new) in scope.assigned
+            if scope.assigned[other] < statement.lineno
+        ]
+        for first in dict.fromkeys(statement for _, statement, _ in renamed):
+            for rank, last in ((1, first.lineno), (2, renamed[-1][1].lineno)):
+                family = {n: to for n, each, to in renamed if first.lineno <= each.lineno <= last}
+                if len(set(family.values())) > 1:
+                    changes = tuple(scope.text.replace(*each) for each in family.items())
+                    yield Edit(rank, Slip.NAME, tuple({n.lineno: 0 for n in family}), changes)
+
+
+def quoted_keys(place: Place, scope: Scope) -> Rewrites:
+    node = place.node
+    if isinstance(node, ast.Dict) and any(isinstance(key, ast.Name) for key in node.keys):
+        keys = (repr(scope.text(key).strip("'\"")) for key in node.keys if key)
+        pairs = (f"{key}: {scope.text(v)}" for key, v in zip(keys, node.values, strict=False))
+        yield 1, Slip.CONVERSION, f"{{{', '.join(pairs)}}}"
 
 
 def sizes(place: Place, scope: Scope) -> Rewrites:
@@ -97,10 +124,21 @@ def sizes(place: Place, scope: Scope) -> Rewrites:
             | ast.Attribute(array, "size")
         ):
             yield from ((1.2, Slip.SIZE, size) for size in _sizes_of(scope.text.whole(array)))
-        case ast.Name() | ast.Constant() if isinstance(parent, ast.BinOp):
-            if isinstance(parent.op, ast.Div) and parent.right is node:
-                for other in scope.variables(place, "array"):
-                    yield from ((3, Slip.SIZE, size) for size in _sizes_of(other)[:2])
+        case ast.Name() | ast.Constant() if _is_a_count(place, scope):
+            rank = 2 if isinstance(parent, ast.Assign) else 3
+            for other in scope.variables(place, "array")[::-1]:
+                yield from ((rank, Slip.SIZE, size) for size in _sizes_of(other)[:2])
+        case ast.Name(name) if scope.kind(name) == "array" and isinstance(parent, ast.Call):
+            yield 3, Slip.POSITIONS, f"np.arange(len({name}))"
+
+
+def _is_a_count(place: Place, scope: Scope) -> bool:
+    match place.parent:
+        case ast.BinOp(op=ast.Div(), right=divisor):
+            return divisor is place.node
+        case ast.Assign(value=ast.Name(name) as value) if value is place.node:
+            return type(scope.value(name)) is int
+    return False
 
 
 def _sizes_of(array: str) -> list[str]:
