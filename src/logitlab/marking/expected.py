@@ -37,20 +37,22 @@ def observe_master(
         return watch(lambda: exec(shell.transform_cell(source), namespace), seed=0).error
 
     answers = {cell["answer"] for cell in cells if "answer" in cell}
-    sources = {cell["name"]: cell["source"] for cell in cells if cell["name"] in answers}
+    for cell in cells:
+        cell.setdefault("id", cell["name"].partition(" of ")[0])
+    sources = {cell["id"]: cell["source"] for cell in cells if cell["id"] in answers}
     # A reference's working variables are its own business.
     public = {name for exercise in checker.exercises.values() for name in exercise.defines}
     defined: list[str] = []
     above: dict[str, list[str]] = {}
     for cell in cells:
-        above[cell["name"]], existing = list(defined), set(namespace)
+        above[cell["id"]], existing = list(defined), set(namespace)
         if "source" in cell and (error := run(cell["source"])):
             sys.exit(f"cell {cell['name']} failed: {error}")
         if "picture" in cell:
             # One that fails is merely not stored.
             run(cell["picture"])
         new = (name for name in namespace if name not in existing and not name.startswith("_"))
-        defined += [name for name in new if cell["name"] not in answers or name in public]
+        defined += [name for name in new if cell["id"] not in answers or name in public]
         for name in cell.get("checks", []):
             if name not in checker.exercises or not checker.exercises[name].examples:
                 sys.exit(f"cell {cell['name']} checks {name!r}, which examples.py doesn't have.")
