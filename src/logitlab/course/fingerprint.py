@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from logitlab.checks.checker import RESULTS_FILE
+from logitlab.checks.known import RESULTS_FILE
 from logitlab.course.catalogue import read_catalogue
 from logitlab.notebook.names import without_layout
 from logitlab.support.files import digest, digest_tree, read_tree

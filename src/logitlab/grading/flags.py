@@ -22,6 +22,7 @@ def flags_for_losses(job: Job, run: Run, support: Collection[str], is_python: bo
         *_missing_packages(code, [*job.deps, *support], run),
         *_unavailable(code, lost, run),
         *_limits_hit(run),
+        *(verdict.flag for verdict in run.verdicts.values() if verdict.flag),
         *([f"It needs {run.lacked}, which grading didn't offer."] if lost and run.lacked else []),
     ]
 

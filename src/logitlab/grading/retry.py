@@ -24,7 +24,10 @@ def run_and_retry(assignment: Assignment, runner: Runner, job: Job) -> tuple[Run
             again = (
                 runner.run(replace(job, cells=repaired.cells)).verdicts if repaired.repairs else {}
             )
+            rewritten = {cell.grade_id for cell in repaired.cells if cell not in job.cells}
             for name, verdict in again.items():
+                if verdict.answer in rewritten:
+                    verdict.lines = []  # They count in another text than the student's cell.
                 if verdict.score > run.verdicts[name].score:
                     run.verdicts[name] = verdict
                     improved[name] = " and ".join(dict.fromkeys(repaired.repairs))

@@ -9,7 +9,7 @@ from functools import partial
 from logitlab.course.assignment import Assignment
 from logitlab.grading.execution import Execution
 from logitlab.grading.job import Job, Run
-from logitlab.marking.verdict import Judge
+from logitlab.marking.judge import Judge
 from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell, Output
 from logitlab.notebook.names import only_defines
 from logitlab.notebook.outputs import NO_SHELL
@@ -104,9 +104,8 @@ class ForkExecution(Execution):
         if not self._snapshots:
             return
         secrets = self._assignment.secrets
-        judge = Judge(
-            self._master, dataclasses.replace(secrets, seed=self._job.seed or secrets.seed)
-        )
+        secrets = dataclasses.replace(secrets, seed=self._job.seed or secrets.seed)
+        judge = Judge(self._master, secrets, explains=self._job.explained)
         self._sandbox.begin_tests()
         sessions = {
             test: partial(self._sandbox.session, snapshot, test, self._seconds)

@@ -122,7 +122,8 @@ def _failure(error: Output, *, hidden: bool) -> str:
     if kind == "NotImplementedError":
         return "The test uses an answer that isn't written yet: it raised NotImplementedError."
     if not hidden:
-        return f"The test that you can see in the notebook failed:\n{_traceback(error)}"
+        advice = as_text(error.get("advice"))[:500]
+        return f"The test that you can see failed. {advice}".strip() + f"\n{_traceback(error)}"
     if kind == "AssertionError" or not kind.isidentifier():
         return "A hidden test got a wrong result. Try other inputs, and the edge cases in the text."
     return f"A hidden test ended with {kind}. Try other inputs, and the edge cases in the text."

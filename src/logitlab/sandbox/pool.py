@@ -18,6 +18,7 @@ from logitlab.sandbox.isolation import Isolation
 from logitlab.sandbox.process import Process, Stopped, spawn
 from logitlab.sandbox.sandbox import Sandbox
 from logitlab.sandbox.scratch import lay_out
+from logitlab.sandbox.shared_folders import shared_folders
 from logitlab.sandbox.users import own_user
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_tree
@@ -74,6 +75,7 @@ class WarmPool:
     def _warm_up(self, root: Process) -> None:
         root.ask("settle", self._stage, self._base / "ipython")
         secrets = self._assignment.course.confidential()
+        shared = list(shared_folders(self._assignment.course).values())
         for name, master in self._assignment.masters.items():
             warm = self._warm[name] = root.fork()
             shown = self.leading_outputs[name] = {}
@@ -83,7 +85,7 @@ class WarmPool:
                     raise CourseError(f"{master.path}, cell {cell.id} failed: {errors[0][-1]}")
             if self._assignment.is_plain:
                 warm.ask("preload", _libraries(self._assignment, master.cells))
-            warm.ask("prepare", self._isolation, self._base, self._stage, secrets)
+            warm.ask("prepare", self._isolation, self._base, self._stage, secrets, shared)
 
     def _parent(self, notebook: str) -> Process:
         """This worker's own copy of the warm process, which clears up if the worker is killed."""

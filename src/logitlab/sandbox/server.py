@@ -26,7 +26,7 @@ import matplotlib.backends.backend_agg
 import matplotlib.figure  # noqa: F401
 import pandas  # noqa: F401
 
-from logitlab.checks.watch import seed_generators
+from logitlab.checks.watch import restore, seed_generators
 from logitlab.marking import probes
 from logitlab.sandbox.confinement import Confinement
 from logitlab.sandbox.isolation import seccomp_problem
@@ -140,7 +140,7 @@ class Server:
         self.bookmarks.clear()
 
     def rewind(self, test: str) -> None:
-        probes.restore(self.shell.user_ns, self.bookmarks[test])
+        restore(self.shell.user_ns, self.bookmarks[test])
 
     def probe(self, code: bytes, inputs: tuple[Any, ...], seed: int, lasting: bool) -> Any:
         return probes.execute(self.shell.user_ns, marshal.loads(code), inputs, seed, lasting)

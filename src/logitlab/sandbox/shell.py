@@ -14,6 +14,7 @@ from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from logitlab.checks.crashes import explain_crash
 from logitlab.notebook.outputs import NO_SHELL, Outputs
 
 
@@ -62,6 +63,7 @@ class Shell(InteractiveShell):
     """The file names of the course's own cells."""
     value = complaint = ""
     """The running cell's last value, and what the course's own code has written to stderr."""
+    _advice = ""
     _running_given = False
     _failure: Outputs | None = None
 
@@ -83,13 +85,13 @@ class Shell(InteractiveShell):
             # nbgrader documents this as a way for a test to fail.
             self._fail("AssertionError", [self.complaint.strip()])
         if self._failure:
-            return outputs + self._failure.finished()
+            return outputs + [each | {"advice": self._advice} for each in self._failure.finished()]
         value = {"output_type": "execute_result", "data": {"text/plain": self.value}}
         return [*outputs[:-1], value] if self.value else outputs
 
     def outputs_of(self, source: str, given: bool) -> list[dict[str, Any]]:
         self.kept, self._failure, self._running_given = Outputs(), None, given
-        self.value = self.complaint = ""
+        self.value = self.complaint = self._advice = ""
         with (
             contextlib.redirect_stdout(Stream(self, "stdout")),
             contextlib.redirect_stderr(Stream(self, "stderr")),
@@ -122,6 +124,7 @@ class Shell(InteractiveShell):
         lines = [f"In {frame.name}, line {frame.lineno}: {frame.line}" for frame in own]
         lines.append("".join(traceback.format_exception_only(error)).rstrip())
         self._fail(type(error).__name__, lines)
+        self._advice = explain_crash(error) if error else ""
 
     showsyntaxerror = showindentationerror = showtraceback
 

@@ -2,7 +2,8 @@ import numpy as np
 
 from .checks import Checker
 
-checker = Checker(__file__)
+# Most tests want a wrong answer to get a plain 0. Those of slips switch this back on.
+checker = Checker(__file__, slip_share=0)
 squash = checker.exercise("squash", stand_ins=["scipy.special.expit"])
 average = checker.exercise("average")
 midpoint = checker.exercise("midpoint")
