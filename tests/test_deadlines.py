@@ -65,7 +65,7 @@ def test_any_offset_gives_back_the_instant(utc, minutes):
         ('due = {"tiny": "2026-01-01 23:59 Europe/Nowhere"}', "'Europe/Nowhere'"),
         ('due = {"tiny": "2026-01-01 23:59"}', "has no time zone"),
         ('due = {"tiny": "2026-01-01"}', "not a date and time"),
-        ('due = {"tiny": "01/02/2026 12:00 UTC"}', "not a date and time"),
+        ('due = {"tiny": "01/02/2026 12:00 UTC"}', "either number could be the month"),
         ('due = {"tiny": "2026-02-30 12:00 UTC"}', "no real time"),
         ('due = {"tiny": "2026-10-25 01:30 Europe/London"}', "change of the clocks"),
         ('due = {"tiny": "2026-03-29 01:30 Europe/London"}', "change of the clocks"),
@@ -144,7 +144,7 @@ def test_late_with_no_time_waits_for_a_person(tiny_course):
 
     course = configure(course, 'c.Deadlines.days_late = {"tiny": {7001: 2, "7004": 0, "70O2": 1}}')
     assert totals(course) == {"7001": 6.4, "7002": 8, "7003": 8, "7004": 8}
-    assert "no such student" in notes(course)["70O2"]
+    assert "No such student" in notes(course)["70O2"]
 
 
 def test_a_flat_penalty_needs_no_time(tiny_course):

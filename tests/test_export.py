@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from helpers import configure, grade, submit
 from lms_samples import (
@@ -56,7 +58,12 @@ def column(rows, heading=COLUMN):
     return [row[heading] for row in rows[2 if heading == COLUMN else 0 :]]
 
 
-def test_a_mark_that_isnt_final_is_left_blank_and_listed(tiny_course, give, run):
+def in_canvas(rows):
+    """What Canvas's importer would set, by user id."""
+    return {row["ID"]: row[COLUMN] for row in rows if row["ID"]}
+
+
+def test_a_mark_that_isnt_final_leaves_canvas_as_it_is(tiny_course, give, run):
     give("7001", squash=1.5, why=2)
     give("7002", why=None)
     give("7003")
@@ -67,10 +74,12 @@ def test_a_mark_that_isnt_final_is_left_blank_and_listed(tiny_course, give, run)
     students = samples(7)
     students[2].grade, students[5].grade, students[6].grade = "8.00", "EX", "0.00"
     rows, printed = run(canvas_rows(students))
-    assert column(rows) == ["8.5", "", "", "", "", "EX", "0.00"]
+    assert in_canvas(rows) == {"7001": "8.5"}
+    assert list(rows[0]) == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", COLUMN]
+    assert [row[COLUMN] for row in rows[:2]] == ["Manual Posting", "10.00"]
     for line in [
         "7002 (sample-02): 1 still to mark by hand",
-        "7003 (sample-03): the work or the tests changed after grading; its earlier 8.00 is",
+        "7003 (sample-03): the work or the tests changed after grading; its earlier 8.00 stays",
         "7004 (sample-04): not graded yet",
         "7005 (sample-05): no submission",
         "7006 (sample-06): excused",
@@ -81,19 +90,22 @@ def test_a_mark_that_isnt_final_is_left_blank_and_listed(tiny_course, give, run)
     assert column(run(canvas_rows(students))[0])[1] == "9"
 
 
-def test_every_other_byte_of_the_sheet_stays(tiny_course, tmp_path, give):
+def test_canvas_gets_its_own_identity_cells_and_one_column(tiny_course, tmp_path, give):
     give("7001", squash=1.25)
     before = (
         '\ufeffLastName;FirstName;ID;SIS User ID;Section;"Tiny (9)";Total\r\n'
         "    Points Possible;;;;;10,00;(read only)\r\n"
-        '"Smith; Jr.";Łucja;7001;000012;"A";{};=F3*2\r\n;;;;;;'
+        '"Smith; Jr.";Łucja;7001;000012;=A1;;=F3*2\r\n;;;;;;'
     )
     sheet = tmp_path / "sheet.csv"
-    sheet.write_bytes(before.format("").encode())
+    sheet.write_bytes(before.encode())
     printed = export(tiny_course, "tiny", Request(sheet))
     written = tiny_course.root / "exports" / "tiny-canvas.csv"
-    assert written.read_bytes() == before.format("6,25").encode()
-    assert sheet.read_bytes() == before.format("").encode()
+    assert written.read_bytes().decode() == (
+        '\ufeffLastName;FirstName;ID;SIS User ID;Section;"Tiny (9)"\r\n'
+        '    Points Possible;;;;;10,00\r\n"Smith; Jr.";Łucja;7001;000012;=A1;6,25\r\n'
+    )
+    assert sheet.read_bytes() == before.encode()
     assert any("Line 3" in line and "formula" in line for line in printed)
     with pytest.raises(CourseError, match="-o"):
         export(tiny_course, "tiny", Request(written))
@@ -118,15 +130,17 @@ def test_folders_match_a_login_or_a_school_id_but_never_loosely(give, run):
     give(TWO.sis_id, squash=2)
     give("3")
     rows, printed = run(canvas_rows(samples(3)))
-    assert column(rows) == ["6", "7", ""]
+    assert in_canvas(rows) == {"7001": "6", "7002": "7"}
     assert "3: not on the list" in printed
 
 
-def test_two_submissions_for_one_person_give_no_mark(give, run):
+def test_two_submissions_for_one_person_give_no_mark(tiny_course, give, run):
     give(ONE.login, squash=1)
     give(ONE.canvas_id, squash=2)
     rows, printed = run(canvas_rows([ONE]))
-    assert column(rows) == [""] and "different marks" in printed
+    assert in_canvas(rows) == {} and "different marks" in printed
+    shutil.rmtree(tiny_course.submitted(ONE.login, "tiny"))
+    assert in_canvas(run(canvas_rows([ONE]))[0]) == {"7001": "7"}
 
 
 def test_the_column_and_its_maximum_are_never_guessed(give, run):
@@ -194,7 +208,7 @@ def test_partners_share_one_submissions_mark(give, run):
     students = samples(8)
     groups = [["student", "group"], *zip([s.login for s in students], "AABBBCC", strict=False)]
     rows, printed = run(canvas_rows(students), [*groups, ["nobody", "A"]])
-    assert column(rows) == ["6", "6", "", "", "", "", "", ""]
+    assert in_canvas(rows) == {"7001": "6", "7002": "6"}
     assert "the work of 7003 and 7004 has different marks" in printed
     assert "nobody, in group A: not on the list" in printed
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from nbconvert import HTMLExporter
 
 from logitlab.pages.feedback.markup import prose
+from logitlab.support.files import list_files
 
 
 def page(course, student="sample-01"):
@@ -39,7 +40,6 @@ def test_feedback_lists_criteria_the_hint_and_the_fallback(tiny_course):
         "5 / 10",
         "✗ Right values (0 / 2)",
         "The curve should rise.",
-        "your squash",
         "<math",
     ):
         assert text in shown
@@ -54,7 +54,7 @@ def test_nothing_hidden_reaches_a_student(tiny_course):
     submit(tiny_course, "sample-01", squash=telltale)
     grade(tiny_course)
     for folder in (tiny_course.feedback, tiny_course.autograded):
-        for path in folder("sample-01", "tiny").iterdir():
+        for path in list_files(folder("sample-01", "tiny")).values():
             secrets = "SEENHERE|secret_input|expit|a-seed-for|Mark scheme|np.exp"
             assert not re.search(secrets, path.read_text()), path
 

@@ -1,9 +1,12 @@
 """From the download to the filled sheet, through the real commands and the real grader."""
 
+import io
 import os
 import random
+from pathlib import Path
 from zipfile import ZipFile
 
+import nbformat
 import pytest
 from helpers import RIGHT_SQUASH, WRONG_SIGN, add_cell, command, notebook
 from lms_samples import (
@@ -64,15 +67,27 @@ def test_every_mark_reaches_the_right_person(tiny_course, tmp_path, system):
     expected = {s.login: round(automatic[s.login] + s.number / 100, 2) for s in present}
     filled = read_csv(tiny_course.root / "exports" / f"tiny-{system}.csv")
     marks = {row[who_column].split("@")[0]: row[mark_column] for row in filled if row[who_column]}
-    assert marks.pop(absent.login) == ""
+    assert marks.pop(absent.login, "") == ""
     assert {login: float(mark) for login, mark in marks.items()} == expected
-    assert [row | {mark_column: ""} for row in filled] == [
-        row | {mark_column: ""} for row in read_csv(sheet)
-    ]
+    downloaded = {row[who_column]: row for row in read_csv(sheet)}
+    for row in filter(lambda row: row[who_column], filled):
+        assert (row | {mark_column: ""}).items() <= downloaded[row[who_column]].items()
 
     with ZipFile(tiny_course.root / "exports" / "tiny-feedback.zip") as pack:
         assert len(pack.namelist()) == len(present)
         for student in present:
-            page = pack.read(name_in_zip(student, "tiny-feedback.html")).decode()
+            # Canvas will give it the name of the student's own upload.
+            [upload] = (name for name in download if name.startswith(name_in_zip(student, "")))
+            kind = Path(upload).suffix if system == "canvas" else ".html"
+            name = f"feedback{kind}" if system == "canvas" else "tiny-feedback.html"
+            page = opened(pack.read(name_in_zip(student, name)), kind)
             assert f"Written by {student.login}." in page
-            assert f"{expected[student.login]:g}" in page
+            assert f"{expected[student.login]:g} / 10" in page
+
+
+def opened(content, kind):
+    if kind == ".zip":
+        return ZipFile(io.BytesIO(content)).read("tiny-feedback.html").decode()
+    if kind == ".ipynb":
+        nbformat.validate(nbformat.reads(content.decode(), 4))
+    return content.decode()

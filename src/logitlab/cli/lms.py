@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from logitlab.cli.arguments import Assignment, Output, Students
+from logitlab.cli.arguments import AnyAssignment, Assignment, Output, Students
+from logitlab.support.errors import CourseError
+from logitlab.support.listing import section
 
 app = typer.Typer()
 
@@ -34,7 +36,7 @@ def collect(
 
 @app.command()
 def export(
-    assignment: Assignment,
+    assignment: AnyAssignment = None,
     into: Annotated[
         Path | None,
         typer.Option(metavar="SHEET", help="Fill in a copy of this Canvas or Moodle sheet."),
@@ -55,13 +57,35 @@ def export(
         bool, typer.Option("--feedback", help="Also zip the feedback pages for upload.")
     ] = False,
 ) -> None:
-    """Write the marks as CSV, or into the sheet from your LMS."""
+    """Write the marks as CSV, or into the sheet from your LMS. With no ASSIGNMENT, term totals."""
     from logitlab.course.folder import Course
     from logitlab.lms.export.run import Request
     from logitlab.lms.export.run import export as export_marks
+    from logitlab.lms.export.term import export_term
 
-    request = Request(into, output, column, scale, groups, feedback)
-    print(*export_marks(Course.find(), assignment, request), sep="\n")
+    if assignment:
+        request = Request(into, output, column, scale, groups, feedback)
+        lines = export_marks(Course.find(), assignment, request)
+    elif into or column or scale or feedback:
+        raise CourseError("--into, --column, --scale and --feedback need an assignment's name.")
+    else:
+        lines = export_term(Course.find(), output, groups)
+    print(*lines, sep="\n")
+
+
+@app.command()
+def late(
+    assignment: Assignment,
+    sheet: Annotated[
+        Path | None,
+        typer.Argument(metavar="[SHEET]", help="Your own CSV file, to add to the course's."),
+    ] = None,
+) -> None:
+    """List late work, and write the sheet for times, extensions and waivers."""
+    from logitlab.course.folder import Course
+    from logitlab.lms.late import update_late_sheet
+
+    print(*update_late_sheet(Course.find(), assignment, sheet), sep="\n")
 
 
 @app.command()
@@ -71,8 +95,10 @@ def feedback(assignment: Assignment, students: Students = None) -> None:
     from logitlab.pages.feedback.writer import refresh_feedback
 
     course = Course.find()
-    count = refresh_feedback(course, assignment, students)
-    print(f"Feedback for {count} is in {course.feedback('<student>', assignment)}.")
+    standings = refresh_feedback(course, assignment, students)
+    waiting = [f"{each.student}: {each.withheld}" for each in standings if each.withheld]
+    closing = f"Feedback for {len(standings)} is in {course.feedback('<student>', assignment)}."
+    print(*section("Not final, as their pages say", waiting), closing, sep="\n")
 
 
 @app.command()

@@ -8,6 +8,13 @@ from logitlab.support.sheet import Row, squash
 
 CANVAS, MOODLE, PLAIN = "Canvas", "Moodle", "plain"
 
+# The headings under which sheets name a student.
+OWN_IDS = ("id", "student id", "student")
+OTHER_IDS = ("username", "login", "login id", "SIS Login ID", "SIS User ID", "user id", "ID number")
+CANVAS_IDS = ("canvas_user_id", "lms_user_id")
+EMAILS = ("email", "email address")
+ID_COLUMNS = (*OWN_IDS, *OTHER_IDS, *CANVAS_IDS, *EMAILS, "identifier")
+
 
 @dataclass(eq=False)
 class Person:

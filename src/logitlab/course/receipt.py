@@ -8,6 +8,8 @@ from logitlab.course.people import CANVAS, MOODLE, Person
 from logitlab.support.errors import CourseError
 
 RECEIPT_FILE = ".collected.json"
+DEFAULT_GROUP = "default"
+"""Stands for the number that Moodle leaves out for the students who are in no group."""
 
 
 @dataclass
@@ -22,15 +24,26 @@ class Receipt:
     """None where the download doesn't say."""
     extension: str = ""
     """A later due time that the LMS granted, in UTC."""
+    due: str = ""
+    """The student's own due time in the LMS, before any extension, in UTC."""
     modified: str = ""
     """When Moodle last saw it change, in Moodle's own time zone."""
     anonymous: bool = False
     attachment: int = 0
     """Canvas's id for the newest file. Ids rise with time."""
+    uploads: dict[str, str] = field(default_factory=dict)
+    """The name of each file in Canvas, by its prefix in the download."""
+    is_team: bool = False
+    """Whether `number` is that of a Moodle group."""
     content: str = ""
     """A digest of what was filed."""
     notes: list[str] = field(default_factory=list)
     """Choices made while filing that a person should check."""
+
+    @property
+    def version(self) -> str:
+        """Short, and with a letter first, so that a spreadsheet leaves it alone."""
+        return self.content and f"v{self.content[:8]}"
 
     def person(self, student: Person) -> Person:
         """The gradebook's student, with what the download adds to identify them."""

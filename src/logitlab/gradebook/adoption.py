@@ -27,12 +27,15 @@ class Comparison:
         self.graded = {name: _cells(p.read_bytes()) for name, p in paths.items() if p.is_file()}
         others = [n for n in files if n.endswith(".ipynb") and n[:-6] not in assignment.masters]
         self._renamed = [cell for name in others for cell in _cells(files[name])]
+        # nbgrader keeps a copy of the student's modules beside the notebooks.
+        copies = (name for name in files if name.endswith(".py") and (folder / name).is_file())
+        self._same_modules = all((folder / name).read_bytes() == files[name] for name in copies)
         self._submitted = {name: _cells(files.get(f"{name}.ipynb", b"")) for name in paths}
 
     @property
     def is_whole(self) -> bool:
         """Whether all that nbgrader would grade now is what was graded."""
-        return all(
+        return self._same_modules and all(
             _same_work(self.graded.get(name, []), cells) for name, cells in self._submitted.items()
         )
 
@@ -50,7 +53,13 @@ class Comparison:
             return _content(cell) in map(_content, own)
         if cell and cell.is_test:
             graded, submitted = ([c for c in cells if c.is_code] for cells in (graded, submitted))
-        return _same_work(graded, submitted)
+        return self._same_modules and _same_work(graded, submitted)
+
+
+def is_as_graded(assignment: Assignment, student: str) -> bool:
+    """Whether nbgrader's marks are for the work in submitted/, as far as anything shows."""
+    comparison = Comparison(assignment, student)
+    return comparison.is_whole or not comparison.graded
 
 
 def adopt_hand_marks(assignment: Assignment, students: list[str]) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import TypeVar
+from urllib.parse import unquote
 
 from nbgrader import api
 from nbgrader.dbutil import ALEMBIC_DIR
@@ -12,6 +12,8 @@ from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
+from logitlab.course.gradebook_url import gradebook_url
+from logitlab.gradebook.stray import take_in_stray
 from logitlab.support.errors import CourseError
 
 T = TypeVar("T")
@@ -22,16 +24,16 @@ OWN_TABLES = MetaData()
 
 def transact(course: Course, work: Callable[[Session], T]) -> T:
     """Run `work` in one transaction, starting it again for as long as the gradebook is locked."""
-    engine = _engine(course.directory.db_url)
+    engine = _engine(gradebook_url(course.directory))
     waiting = False
     while True:
         try:
             with Session(engine) as session, session.begin():
-                _add_missing_tables(session)
+                _add_missing_tables(course, session)
                 return work(session)
         except DatabaseError as error:
             if "is locked" not in str(error.orig):
-                raise CourseError(f"{Path(engine.url.database or '')}: {error.orig}") from error
+                raise CourseError(f"{_where(engine)}: {error.orig}") from error
             if not waiting:
                 print("Another program has locked the gradebook. Waiting.", flush=True)
             waiting = True
@@ -47,10 +49,16 @@ def _engine(url: str) -> Engine:
     return engine
 
 
-def _add_missing_tables(session: Session) -> None:
+def _where(engine: Engine) -> str:
+    return unquote(engine.url.database or "").removeprefix("file://")
+
+
+def _add_missing_tables(course: Course, session: Session) -> None:
     present = inspect(session.connection()).get_table_names()
     if "alembic_version" not in present:
         _create_schema(session)
+    if not any(name.startswith("logitlab_") for name in present):
+        take_in_stray(course, session)
     if OWN_TABLES.tables.keys() - present:
         OWN_TABLES.create_all(session.connection())
 

@@ -1,113 +1,29 @@
-"""Due dates, extensions and the late penalty that follows from them."""
+"""Keeping the gradebook's due date and late penalties in step with the settings and the work."""
 
-import difflib
-import math
-from collections import defaultdict
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from nbgrader import api
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
-from traitlets import Dict, Enum, Float, Unicode
-from traitlets.config import Configurable
 
-from logitlab.course.folder import CONFIG_FILE, Course
-from logitlab.course.people import MOODLE
+from logitlab.course.folder import Course
+from logitlab.course.people import Person
 from logitlab.course.receipt import Receipt, read_receipt
+from logitlab.course.record import read_record
 from logitlab.course.submission import TIMESTAMP_FILE
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.entries import Entries, notebooks_of
+from logitlab.gradebook.late_policy import Deadlines
+from logitlab.gradebook.late_sheet import LateSheet
+from logitlab.gradebook.lateness import HandIn, Lateness, lateness_of
 from logitlab.gradebook.marks import Marks, marks_from
+from logitlab.gradebook.rulings import Rulings
+from logitlab.gradebook.students import students_in
 from logitlab.support.errors import CourseError
-from logitlab.support.times import find_zone, parse_span, parse_time
-
-DAY = timedelta(days=1)
-
-
-class Deadlines(Configurable):
-    timezone = Unicode("", help="The zone of any time that names none.").tag(config=True)
-    due = Dict(value_trait=Unicode(), help="Assignment: its due time.").tag(config=True)
-    extensions = Dict(
-        value_trait=Dict(value_trait=Unicode()),
-        help="Assignment: {student: a new due time, or a span such as '2 days'}.",
-    ).tag(config=True)
-    days_late = Dict(
-        value_trait=Dict(value_trait=Float(min=0, max=10_000)),
-        help="Assignment: {student: days late}. This overrides whatever else is known.",
-    ).tag(config=True)
-    percent_per_day = Float(0, min=0, max=100, help="For each day begun.").tag(config=True)
-    max_percent = Float(100, min=0, max=100, help="The largest penalty.").tag(config=True)
-    percent_of = Enum(["earned", "possible"], "earned", help="Which points.").tag(config=True)
-    grace_minutes = Float(0, min=0, max=100_000, help="Lateness let off.").tag(config=True)
-
-    @classmethod
-    def of(cls, course: Course) -> "Deadlines":
-        settings, written = course.settings(cls), course.config.get("Deadlines", {})
-        named = {*settings.due, *settings.extensions, *settings.days_late}
-        if strays := named.difference(course.assignments()):
-            raise CourseError(f"{CONFIG_FILE}: c.Deadlines names no assignment: {strays.pop()!r}.")
-        try:
-            find_zone(settings.timezone or "UTC")
-        except ValueError as error:
-            raise CourseError(f"{CONFIG_FILE}: c.Deadlines.timezone {error}.") from None
-        for name in ("percent_per_day", "max_percent"):
-            if 0 < (value := getattr(settings, name)) < 1:
-                raise CourseError(
-                    f"{CONFIG_FILE}: c.Deadlines.{name} is a percentage, so {value:g} is less "
-                    f"than 1%. For {value * 100:g}%, write {value * 100:g}."
-                )
-        nbgrader_policy = course.config.get("LateSubmissionPlugin", {}).get("penalty_method")
-        if nbgrader_policy == "zero" and "percent_per_day" not in written:
-            settings.percent_per_day = 100
-        if "plugin_class" in course.config.get("AssignLatePenalties", {}):
-            raise CourseError(
-                f"{CONFIG_FILE}: logitlab doesn't run c.AssignLatePenalties.plugin_class. "
-                "State the policy with c.Deadlines.percent_per_day instead."
-            )
-        return settings
-
-    @property
-    def penalises(self) -> bool:
-        return self.percent_per_day > 0 and self.max_percent > 0
-
-    def time(self, text: str, setting: str) -> datetime:
-        try:
-            return parse_time(text, self.timezone)
-        except ValueError as error:
-            raise CourseError(f"{CONFIG_FILE}: c.Deadlines.{setting}: {text!r} {error}.") from None
-
-    def extended(self, assignment: str, due: datetime | None) -> dict[str, datetime]:
-        """The due time of each student who has an extension in the config."""
-        times = {}
-        for student, text in self.extensions.get(assignment, {}).items():
-            if (span := parse_span(text)) is None:
-                times[str(student)] = self.time(text, "extensions")
-            elif due:
-                times[str(student)] = due + span
-            else:
-                raise CourseError(
-                    f"{CONFIG_FILE}: {student} has {text} more, but {assignment} has no due date."
-                )
-        return times
-
-    def penalty(self, days: int, marks: Marks) -> float:
-        percent = min(self.max_percent, days * self.percent_per_day)
-        base = marks.earned if self.percent_of == "earned" else marks.points
-        return max(0, min(marks.earned, base * percent / 100))
-
-
-@dataclass(frozen=True)
-class Lateness:
-    days: int = 0
-    """Days begun after the student's own due time."""
-    note: str = ""
-    undecided: bool = False
-    """A penalty may be owed, but its size is unknown, so the mark isn't final."""
-    doubt: str = ""
-    """Why a penalty that was worked out may not be owed."""
+from logitlab.support.times import parse_time
 
 
 def read_timestamp(folder: Path) -> datetime | None:
@@ -122,10 +38,16 @@ def read_timestamp(folder: Path) -> datetime | None:
         raise CourseError(f"{path}: {text.strip()[:60]!r} {error}.") from None
 
 
-def settled_marks(course: Course, assignment: str) -> tuple[dict[str, Marks], dict[str, Lateness]]:
-    """Update the gradebook's due date and penalties, and return the marks that result.
+def due_date(course: Course, assignment: str) -> datetime | None:
+    settings = Deadlines.of(course)
+    query = select(api.Assignment.duedate).filter_by(name=assignment)
+    return settings.due_time(assignment, transact(course, lambda session: session.scalar(query)))
 
-    An id that the config names but the gradebook doesn't know gets a `Lateness` too.
+
+def settled_marks(course: Course, assignment: str) -> tuple[dict[str, Marks], dict[str, Lateness]]:
+    """Update the gradebook's due date, penalties and flags, and return the marks that result.
+
+    An id that is given an extension but fits no student gets a `Lateness` too.
     """
     settings = Deadlines.of(course)
 
@@ -133,14 +55,18 @@ def settled_marks(course: Course, assignment: str) -> tuple[dict[str, Marks], di
         stored = session.scalar(select(api.Assignment).filter_by(name=assignment))
         if stored is None:
             return {}, {}
-        if (written := settings.due.get(assignment)) is not None:
-            stored.duedate = settings.time(written, "due") if written else None
+        stored.duedate = settings.due_time(assignment, stored.duedate)
         lateness = _lateness_of_class(course, session, stored, settings)
         entries = Entries(session, notebooks_of(assignment))
         entries.save()
         marks = marks_from(session, assignment, entries)
         for student, each in marks.items():
-            each.penalty = settings.penalty(lateness[student].days, each) or 0
+            late = lateness[student]
+            is_nbgraders = each.penalty and not read_record(course, student, assignment)
+            if settings.penalises or not (is_nbgraders and late.days):
+                each.penalty = settings.penalty(student, late.by, each)
+                lateness[student] = replace(late, rule=settings.rule(late.by))
+            each.penalty = min(each.penalty, each.earned)
         _save_penalties(session, stored, marks)
         return marks, lateness
 
@@ -150,76 +76,41 @@ def settled_marks(course: Course, assignment: str) -> tuple[dict[str, Marks], di
 def _lateness_of_class(
     course: Course, session: Session, assignment: api.Assignment, settings: Deadlines
 ) -> dict[str, Lateness]:
-    # The config's extensions aren't copied to the gradebook, so that deleting one undoes it.
-    extended = settings.extended(assignment.name, assignment.duedate)
-    stated = {str(who): days for who, days in settings.days_late.get(assignment.name, {}).items()}
-    known = set(session.scalars(select(api.Student.id)))
-    unknown = {who: _suggestion(who, known) for who in sorted({*extended, *stated} - known)}
-    stray = "c.Deadlines names this id, but the gradebook has no such student"
-    lateness = {who: Lateness(note=f"{stray}{hint}.") for who, hint in unknown.items()}
-    # A mistyped id may be meant for anyone who is late.
-    strays = ", ".join(f"{who}{hint}" for who, hint in unknown.items())
-    doubt = strays and f"its penalty waits until c.Deadlines names no unknown id: {strays}"
     table = api.SubmittedAssignment
     rows = select(table.student_id, table.timestamp, table.extension)
-    for student, time, extension in session.execute(rows.filter_by(assignment_id=assignment.id)):
-        if student in stated:
-            lateness[student] = Lateness(math.ceil(stated[student]))
-            continue
-        folder = course.submitted(student, assignment.name)
-        try:
-            receipt, time = read_receipt(folder), read_timestamp(folder) or time
-        except CourseError as error:
-            lateness[student] = Lateness(note=str(error), undecided=settings.penalises)
-            continue
-        own_due = (
-            extended.get(student)
-            or (assignment.duedate and extension and assignment.duedate + extension)
-            or (receipt.extension and datetime.fromisoformat(receipt.extension))
-        )
-        due = own_due or assignment.duedate
-        late = _lateness(receipt, time, due, bool(own_due), settings)
-        lateness[student] = replace(late, doubt=doubt)
+    hand_ins = {
+        student: _hand_in(course.submitted(student, assignment.name), time, extension)
+        for student, time, extension in session.execute(rows.filter_by(assignment_id=assignment.id))
+    }
+    students = students_in(session)
+    sheet = LateSheet(course, assignment.name)
+    # Rulings aren't copied to the gradebook, so that deleting one undoes it.
+    rulings = Rulings(students, {student: each.receipt for student, each in hand_ins.items()})
+    rulings.add_settings(settings, assignment.name, assignment.duedate)
+    rulings.add_sheet(sheet, settings.timezone, assignment.duedate)
+
+    # A mistyped id may be meant for anyone who is late.
+    doubt = f"its penalty waits on an id that fits no student: {', '.join(rulings.strays.values())}"
+    lateness = {
+        typed: Lateness(note=f"No such student has this id: {where}.")
+        for typed, where in rulings.strays.items()
+    }
+    to_ask: list[tuple[Person, Receipt]] = []
+    for student, hand_in in hand_ins.items():
+        late = lateness_of(hand_in, rulings.of[student], assignment.duedate, settings, sheet.name)
+        is_settled = rulings.of[student].days is not None or not rulings.strays
+        lateness[student] = late if is_settled else replace(late, doubt=doubt)
+        if late.undecided and student not in rulings.asked:
+            to_ask.append((students.get(student) or Person(student), hand_in.receipt))
+    sheet.ask_about(to_ask)
     return lateness
 
 
-def _suggestion(unknown: str, known: set[str]) -> str:
-    ids = {student.casefold(): student for student in sorted(known)}
-    # A login is too short to count as close to its own email address.
-    short = {folded.partition("@")[0]: student for folded, student in ids.items()}
-    spellings = short | ids
-    close = difflib.get_close_matches(unknown.casefold(), spellings, n=1)
-    return f" (the closest is {spellings[close[0]]})" if close else ""
-
-
-def _lateness(
-    receipt: Receipt,
-    time: datetime | None,
-    due: datetime | None,
-    extended: bool,
-    settings: Deadlines,
-) -> Lateness:
-    if time and due:
-        let_off = time - due <= timedelta(minutes=settings.grace_minutes)
-        return Lateness(0 if let_off else math.ceil((time - due) / DAY))
-    if receipt.late:
-        flat = settings.penalises and settings.percent_per_day >= settings.max_percent
-        if flat and not (extended or settings.grace_minutes):
-            return Lateness(days=1)
-        lacking = "the assignment has no due date" if time else "gives no time"
-        action = "Set c.Deadlines.days_late." if settings.penalises else "No penalty is set."
-        if receipt.system == MOODLE and receipt.modified and not time and settings.penalises:
-            lacking = "its time wasn't read when it was collected"
-            first = "Run" if settings.timezone else "Set c.Deadlines.timezone, then run"
-            action = (
-                f"{first} `logitlab collect` again with the worksheet as --roster. "
-                "If that gives no time, set c.Deadlines.days_late."
-            )
-        note = f"{receipt.system} marks it late, but {lacking}. {action}"
-        return Lateness(note=note, undecided=settings.penalises)
-    if settings.penalises and due and receipt.late is None:
-        return Lateness(note="Its time of submission is unknown, so it has no late penalty.")
-    return Lateness()
+def _hand_in(folder: Path, stored: datetime | None, extension: Any) -> HandIn:
+    try:
+        return HandIn(read_receipt(folder), read_timestamp(folder) or stored, extension)
+    except CourseError as error:
+        return HandIn(Receipt(), None, extension, problem=str(error))
 
 
 def _save_penalties(session: Session, assignment: api.Assignment, marks: dict[str, Marks]) -> None:
@@ -238,16 +129,10 @@ def _save_penalties(session: Session, assignment: api.Assignment, marks: dict[st
     )
     changes: list[dict[str, Any]] = []
     for row, notebook, old, student in session.execute(rows):
-        share = _shares(marks[student])[names[notebook]] if marks[student].penalty else None
+        own = marks[student]
+        earned = own.by_notebook[names[notebook]]
+        share = own.penalty * (earned / own.earned) if own.penalty else None
         if share != old:
             changes.append({"id": row, "late_submission_penalty": share})
     if changes:
         session.execute(update(table), changes)
-
-
-def _shares(marks: Marks) -> dict[str, float]:
-    earned: dict[str, float] = defaultdict(float)
-    for (notebook, _), cell in marks.cells.items():
-        earned[notebook] += cell.score or 0
-    shares = {name: marks.penalty * (points / marks.earned) for name, points in earned.items()}
-    return defaultdict(float, shares)

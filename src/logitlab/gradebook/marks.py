@@ -1,5 +1,6 @@
 """The marks of a class, as they stand in the gradebook."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from nbgrader import api
@@ -52,6 +53,13 @@ class Marks:
     @property
     def earned(self) -> float:
         return sum(cell.score or 0 for cell in self.cells.values())
+
+    @property
+    def by_notebook(self) -> dict[str, float]:
+        earned: dict[str, float] = defaultdict(float)
+        for (notebook, _), cell in self.cells.items():
+            earned[notebook] += cell.score or 0
+        return earned
 
     @property
     def total(self) -> float:
@@ -108,6 +116,13 @@ def marks_from(session: Session, assignment: str, entries: Entries) -> dict[str,
         if row.id in entries.stamps and entries.stamps[row.id].work_changed:
             owner.outdated_comments.add(key)
     return dict(sorted(marks.items()))
+
+
+def graded_assignments(course: Course) -> dict[str, float]:
+    """The maximum of each assignment that has submissions in the gradebook."""
+    table = api.Assignment
+    query = select(table.name, table.max_score).where(table.submissions.any())
+    return transact(course, lambda session: {row[0]: row[1] for row in session.execute(query)})
 
 
 def keys_of(session: Session, assignment: str) -> dict[str, CellKey]:

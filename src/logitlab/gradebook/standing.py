@@ -1,6 +1,7 @@
 """Where each submission stands: its marks, and whether they are final."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from logitlab.course.assignment import Assignment
@@ -8,9 +9,14 @@ from logitlab.course.folder import Course
 from logitlab.course.people import Person
 from logitlab.course.receipt import Receipt, read_receipt
 from logitlab.course.record import Record, read_record
-from logitlab.gradebook.deadlines import Lateness, settled_marks
+from logitlab.gradebook.adoption import is_as_graded
+from logitlab.gradebook.cleared_flags import read_cleared_flags
+from logitlab.gradebook.deadlines import settled_marks
 from logitlab.gradebook.freshness import outdated
+from logitlab.gradebook.lateness import Lateness
 from logitlab.gradebook.marks import OLDER_WORK, Marks
+
+GONE = "its work is no longer in submitted/"
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,10 @@ class Standing:
     lateness: Lateness
     withheld: str
     """Why there is no final mark yet, if there isn't."""
+    flags: list[str]
+    """What a person should look at, and hasn't dealt with yet."""
+    last_marks: Marks | None
+    """Those in the gradebook, whichever version they belong to."""
 
     @property
     def final(self) -> Marks | None:
@@ -31,12 +41,6 @@ class Standing:
     @property
     def is_late(self) -> bool:
         return bool(self.lateness.days or self.receipt.late and self.lateness.note)
-
-    @property
-    def flags(self) -> list[str]:
-        flags = flags_of(self.record, self.marks) if self.marks else []
-        late = [self.lateness.note] if self.lateness.note else []
-        return list(dict.fromkeys([*self.receipt.notes, *flags, *late]))
 
 
 def flags_of(record: Record | None, marks: Marks) -> list[str]:
@@ -64,29 +68,54 @@ def read_standings(
     course: Course, assignment: str, students: dict[str, Person]
 ) -> tuple[dict[str, Standing], list[str]]:
     """Everyone who has work or marks, and any warnings that are about nobody among them."""
-    marks, lateness = settled_marks(course, assignment)
-    present = set(course.students(assignment))
-    stale = set(outdated(Assignment(course, assignment), sorted(present), marks))
+    return standings_in(Assignment(course, assignment), students)
+
+
+def standings_in(
+    assignment: Assignment,
+    students: dict[str, Person],
+    chosen: Collection[str] | None = None,
+    just_graded: bool = False,
+) -> tuple[dict[str, Standing], list[str]]:
+    course, name = assignment.course, assignment.name
+    marks, lateness = settled_marks(course, name)
+    present = set(course.students(name))
+    everyone = present | marks.keys()
+    wanted = everyone if chosen is None else everyone.intersection(chosen)
+    stale = set() if just_graded else set(outdated(assignment, sorted(wanted & present), marks))
+    cleared = read_cleared_flags(course, name)
     standings = {}
-    for student in sorted(present | marks.keys()):
-        late = lateness.pop(student, Lateness())
-        current = marks.get(student) if student in present and student not in stale else None
-        record = read_record(course, student, assignment) if current else None
-        if student not in present:
-            withheld = "its work is no longer in submitted/"
-        elif student not in marks:
+    for student in sorted(wanted):
+        current, late = marks.get(student), lateness.get(student, Lateness())
+        record = read_record(course, student, name) if current else None
+        is_here = student in present
+        is_current = is_here and student not in stale
+        if current and not record and assignment.is_plain:
+            is_current = not is_here or is_as_graded(assignment, student)
+        if not current:
             withheld = "not graded yet"
-        elif not current:
-            withheld = "the work or the tests changed after grading"
-        elif current.to_mark and record and lacks_marks(record, current):
-            withheld = "a notebook couldn't be graded; repair it and grade, or mark it by hand"
-        elif current.to_mark:
-            withheld = f"{current.to_mark} still to mark by hand"
-        elif current.penalty and late.doubt:
-            withheld = late.doubt
+        elif not is_current:
+            withheld = "the work or the tests changed after grading" if is_here else GONE
+            current = record = None
         else:
-            withheld = "late by an unknown time" if late.undecided else ""
-        receipt = read_receipt(course.submitted(student, assignment))
+            withheld = _why_not_final(current, record, late)
+        receipt = read_receipt(course.submitted(student, name))
+        found = [*receipt.notes, *(flags_of(record, current) if current else []), late.note]
+        flags = cleared.remaining(student, record, dict.fromkeys(filter(None, found)))
         person = students.get(student) or Person(student)
-        standings[student] = Standing(person, receipt, current, record, late, withheld)
-    return standings, [f"{student}: {late.note}" for student, late in lateness.items()]
+        standings[student] = Standing(
+            person, receipt, current, record, late, withheld, flags, marks.get(student)
+        )
+    return standings, [late.note for who, late in lateness.items() if who not in everyone]
+
+
+def _why_not_final(marks: Marks, record: Record | None, late: Lateness) -> str:
+    if marks.to_mark and record and lacks_marks(record, marks):
+        return "a notebook couldn't be graded; repair it and grade, or mark it by hand"
+    if marks.to_mark:
+        again = sum(cell.outdated for cell in marks.cells.values())
+        counts = {"still to mark by hand": marks.to_mark - again, "to look at again": again}
+        return " and ".join(f"{many} {what}" for what, many in counts.items() if many)
+    if marks.penalty and late.doubt:
+        return late.doubt
+    return "late by an unknown time" if late.undecided else ""

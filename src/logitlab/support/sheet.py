@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -30,6 +30,22 @@ def squash(text: str) -> str:
 def as_text_cell(text: str) -> str:
     """Keep a spreadsheet from running the text as a formula."""
     return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def number(value: float) -> str:
+    """A mark as it is shown everywhere: to two decimal places, with halves rounded up."""
+    return f"{value + 1e-9:.2f}".rstrip("0").rstrip(".")
+
+
+def count(many: int, thing: str) -> str:
+    return f"{many} {thing}{'' if many == 1 else 's'}"
+
+
+def csv_file(rows: Iterable[Iterable[str]], separator: str = ",") -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(map(as_text_cell, row) for row in rows)
+    # Without the byte-order mark, Excel misreads names that aren't ASCII.
+    return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,18 +103,28 @@ class Sheet:
     def filled(self, column: int, values: Mapping[Row, str]) -> bytes:
         """The file with these rows' cells in `column` replaced."""
         records = (
-            self._splice(row, column, values[row]) if row in values else row.raw
+            self._written(row, {column: values[row]}) if row in values else row.raw
             for row in self._records
         )
         return (self._bom + "".join(records)).encode()
 
-    def _splice(self, row: Row, column: int, value: str) -> str:
+    def extract(self, kept: Collection[int], column: int, values: Mapping[Row, str]) -> bytes:
+        """The header and these rows alone, with only the `kept` columns and `column`."""
+        columns = sorted({*kept, column})
+        records = [self._written(self.header, {}, columns)]
+        records += [self._written(row, {column: value}, columns) for row, value in values.items()]
+        return (self._bom + "".join(records)).encode()
+
+    def _written(self, row: Row, values: dict[int, str], columns: list[int] | None = None) -> str:
         body = row.raw.rstrip("\r\n")
         separator = re.escape(self.separator)
         cells = re.findall(rf'( *"(?:[^"]|"")*"|[^{separator}]*){separator}', body + self.separator)
-        cells += [""] * (column + 1 - len(cells))
-        cells[column] = f'"{value}"' if self.separator in value else value
-        return self.separator.join(cells) + row.raw[len(body) :]
+        cells += [""] * (max(columns or values) + 1 - len(cells))
+        for column, value in values.items():
+            if value != row[column]:
+                cells[column] = f'"{value}"' if self.separator in value else value
+        chosen = [cells[column] for column in columns] if columns else cells
+        return self.separator.join(chosen) + row.raw[len(body) :]
 
 
 def _read(path: Path) -> str:

@@ -1,25 +1,59 @@
 """Times as people write them, turned into the naive UTC that nbgrader stores."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-WRITTEN_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T]+(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)\s*(.*)")
+WRITTEN_TIME = re.compile(
+    r"(?P<day>.*?\d\w*?)(?:,? +at +|,? +|T)"
+    r"(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m\b)?|\d\d? ?[ap]m\b) *(?P<zone>.*)",
+    re.IGNORECASE,
+)
+WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
+NUMERIC_DAYS = ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y")
+DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", *NUMERIC_DAYS)
+CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I%p", "%I:%M%p", "%I:%M:%S%p")
+EXAMPLE = "is not a date and time like '2026-01-31 23:59'"
 OFFSET = re.compile(r"(?:UTC|GMT)?([+-]\d\d)(?::?(\d\d))?")
-SPAN = re.compile(r"\+?(\d{1,4}(?:\.\d+)?) *(minute|hour|day|week)s?")
+UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+SPAN = re.compile(r"\+?(\d{1,4}(?:\.\d+)?)\s*(min|minute|h|hr|hour|d|day|w|week)s?")
 
 
-def parse_time(text: str, default_zone: str = "") -> datetime:
-    """Raises ValueError with the rest of a sentence about the text."""
-    written = WRITTEN_TIME.fullmatch(text.strip())
+def parse_time(text: str, default_zone: str = "", near: datetime | None = None) -> datetime:
+    """A date with no year, as Canvas shows it, is the one closest to `near`.
+
+    Raises ValueError with the rest of a sentence about the text.
+    """
+    written = WRITTEN_TIME.fullmatch(" ".join(text.split()))
     if not written:
-        raise ValueError("is not a date and time like '2026-01-31 23:59 Europe/London'")
-    day, clock, zone = written.groups()
-    try:
-        local = datetime.fromisoformat(f"{day} {clock if clock[2] == ':' else '0' + clock}")
-    except ValueError as error:
-        raise ValueError(f"is no real time: {error}") from None
-    return to_utc(local, zone or default_zone)
+        raise ValueError(EXAMPLE)
+    with suppress(ValueError):  # nbgrader's own form, for which strptime is a hundred times slower.
+        return to_utc(
+            datetime.fromisoformat(f"{written['day']} {written['clock']}"),
+            written["zone"] or default_zone,
+        )
+    day = re.sub(r"[-/., ]+", " ", WEEKDAY.sub("", written["day"])).strip()
+    if near and re.fullmatch(r"[A-Za-z]+ \d\d?|\d\d? [A-Za-z]+", day):
+        years = (_readings(f"{day} {near.year + step}", DAYS) for step in (-1, 0, 1))
+        days = {*sorted(set().union(*years), key=lambda each: abs(each - near))[:1]}
+    else:
+        days = _readings(day, DAYS[:1]) or _readings(day, DAYS)
+    clocks = _readings(written["clock"].replace(" ", ""), CLOCKS)
+    if len(days) > 1:
+        raise ValueError(f"{EXAMPLE}: either number could be the month. Put the year first")
+    if not (days and clocks):
+        raise ValueError("is no real time. Write it like '2026-01-31 23:59'")
+    local = datetime.combine(days.pop(), clocks.pop().time())
+    return to_utc(local, written["zone"] or default_zone)
+
+
+def _readings(text: str, patterns: tuple[str, ...]) -> set[datetime]:
+    found = set()
+    for pattern in patterns:
+        with suppress(ValueError):
+            found.add(datetime.strptime(text, pattern))
+    return found
 
 
 def to_utc(local: datetime, zone_name: str) -> datetime:
@@ -54,5 +88,5 @@ def find_zone(name: str) -> tzinfo | None:
 
 def parse_span(text: str) -> timedelta | None:
     """A length of time such as '2 days', or None if the text is something else."""
-    span = SPAN.fullmatch(text.strip())
-    return timedelta(**{f"{span[2]}s": float(span[1])}) if span else None
+    span = SPAN.fullmatch(text.strip().lower())
+    return timedelta(**{UNITS[span[2][0]]: float(span[1])}) if span else None

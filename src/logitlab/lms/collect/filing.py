@@ -38,7 +38,9 @@ def file_work(
     # Comparing with the receipt, not the folder, lets an instructor's repairs survive.
     if earlier and earlier.content == receipt.content:
         if receipt.late is None:
-            receipt.late, receipt.extension = earlier.late, earlier.extension
+            receipt.late, receipt.due = earlier.late, earlier.due
+            receipt.extension = earlier.extension
+        receipt.is_team |= earlier.is_team
         receipt.modified = receipt.modified or earlier.modified
         receipt.notes += [note for note in earlier.notes if note.startswith(CARRIED)]
         for name, content in (stamp | {RECEIPT_FILE: receipt.dump()}).items():

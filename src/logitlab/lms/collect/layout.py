@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from logitlab.course.people import CANVAS, MOODLE, PLAIN, Person
-from logitlab.course.receipt import Receipt
+from logitlab.course.receipt import DEFAULT_GROUP, Receipt
 from logitlab.lms.collect.archive import Member
 
 WORK = (".ipynb", ".zip")
-MOODLE_NAME = re.compile(r"(.*?)_(\d+)_assignsubmission_[a-z]+(?:_(.*))?")
+MOODLE_NAME = re.compile(r"(.*?)(?:_(\d+))?_assignsubmission_[a-z]+(?:_(.*))?")
 CANVAS_FILE = r"(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
 CANVAS_ANONYMOUS = re.compile(rf"(?P<late>LATE_)?anon_(?P<id>[A-Za-z0-9]{{5}})_{CANVAS_FILE}")
 CANVAS_TAIL = re.compile(rf"(?P<late>_LATE)?_(?P<id>\d+)_{CANVAS_FILE}")
@@ -62,7 +62,8 @@ def _moodle(members: list[Member]) -> Download:
         for depth, part in enumerate(member.parts[:2], 1):
             if named := MOODLE_NAME.fullmatch(part):
                 name, number, file = named.groups()
-                receipt = Receipt(MOODLE, number, name, f"{name}_{number}_assignsubmission_file")
+                prefix = "_".join(filter(None, (name, number, "assignsubmission_file")))
+                receipt = Receipt(MOODLE, number or DEFAULT_GROUP, name, prefix, is_team=not number)
                 bundle = bundles.setdefault(receipt.prefix, Bundle(receipt))
                 inside = (*filter(None, [file]), *member.parts[depth:])
                 bundle.members.append(member.moved(*inside or member.parts[-1:]))
@@ -86,6 +87,8 @@ def _canvas(members: list[Member], known: Collection[str]) -> Download:
         receipt.anonymous = bool(anonymous)
         bundle = bundles.setdefault(named["id"], Bundle(receipt))
         bundle.receipt.late = bundle.receipt.late or bool(named["late"])
+        if named["attachment"]:
+            bundle.receipt.uploads[text[: named.end("attachment")]] = named["file"]
         if int(named["attachment"] or 0) > bundle.receipt.attachment:
             bundle.receipt.attachment = int(named["attachment"])
             bundle.receipt.prefix = text[: named.end("attachment")]

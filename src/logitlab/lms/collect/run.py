@@ -133,11 +133,13 @@ class Collector:
 
     def _is_off_the_roster(self, placed: Placed) -> bool:
         receipt = placed.bundle.receipt
-        explained = placed.listed or receipt.anonymous or squash(receipt.name) in self.teams
-        return bool(self.roster and not explained)
+        explained = placed.listed or receipt.anonymous or receipt.is_team
+        return bool(self.roster and not explained and squash(receipt.name) not in self.teams)
 
     def _file(self, placed: Placed, result: Collected) -> None:
         bundle, student = placed.bundle, placed.student.id
+        if bundle.receipt.system == MOODLE and not placed.listed:
+            bundle.receipt.is_team |= squash(bundle.receipt.name) in self.teams
         time = self._time(placed)
         unpacker = Unpacker()
         unpacker.add(bundle.members)

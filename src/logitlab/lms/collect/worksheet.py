@@ -1,4 +1,4 @@
-"""What Moodle's worksheet adds to a download: the time, lateness and any extension."""
+"""What Moodle's worksheet adds to a download: the time, lateness and the student's own due time."""
 
 import re
 from datetime import datetime
@@ -28,9 +28,10 @@ def read_timing(sheet: Sheet, row: Row, zone: str, receipt: Receipt) -> datetime
         receipt.notes.append("Moodle has this as a draft that was not submitted.")
     if status.startswith("Submitted"):
         receipt.late = bool(re.search(r"\d \w+ late\b", status))
-    if granted := re.search(r"Extension granted until:?(.*?)(?: - |$)", status):
-        until = time(granted[1])
-        if until is None:
-            return None  # The time alone would make work that met its extension look late.
-        receipt.extension = until.isoformat()
+    granted = re.search(r"Extension granted until:?(.*?)(?: - |$)", status)
+    own_dates = row[sheet.column("Due date")].strip("- "), granted[1] if granted else ""
+    due, until = times = [time(text) for text in own_dates]
+    receipt.due, receipt.extension = (each.isoformat() if each else "" for each in times)
+    if own_dates[1] and not until or own_dates[0] and not (due or until):
+        return None  # The time alone would make work that met its own deadline look late.
     return time(modified)

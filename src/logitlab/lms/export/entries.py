@@ -5,12 +5,18 @@ from dataclasses import dataclass, field
 
 from logitlab.course.people import MOODLE, People, Person
 from logitlab.gradebook.marks import Marks
-from logitlab.gradebook.standing import Standing
+from logitlab.gradebook.standing import GONE, Standing
+from logitlab.gradebook.students import is_temporary
 from logitlab.lms.roster.read import Roster
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import squash
 
 NO_SUBMISSION = "no submission"
+NO_GROUP = "Default group"
+SHARED_FOLDER = (
+    "Moodle gives everyone in no group the same folder. List whose work it is in a --groups "
+    f"file, under the group {NO_GROUP}"
+)
 
 
 @dataclass
@@ -19,12 +25,15 @@ class Recipient:
     submissions: list[Standing] = field(default_factory=list)
     """Their own, or their group's."""
     group: str = ""
+    doubt: str = ""
+    """Why the work may not be theirs."""
 
     @property
     def why_blank(self) -> str:
         if not self.submissions:
             return NO_SUBMISSION
-        if withheld := next((each.withheld for each in self.submissions if each.withheld), ""):
+        reasons = (self.doubt, *(each.withheld for each in self.submissions))
+        if withheld := next(filter(None, reasons), ""):
             return withheld
         if len({round(each.marks.total, 6) for each in self.submissions if each.marks}) > 1:
             ids = " and ".join(each.student.id for each in self.submissions)
@@ -80,18 +89,40 @@ def allot(standings: list[Standing], people: People, groups: Roster | None) -> A
                 unmatched.append(f"{partner}, in group {partner.group}: {_why_unmatched(found)}")
         if twice := [entry.person for entry in theirs if entry.group]:
             raise CourseError(f"The groups file has {twice[0]} in two groups, under different ids.")
+        # Being in no group doesn't make partners of people.
+        is_crowd = group == NO_GROUP and groups and groups.system == MOODLE and len(partners) > 1
         handed_in = teams[group] + [each for entry in theirs for each in entry.submissions]
         for entry in theirs:
-            entry.submissions, entry.group = handed_in, partners[0].group
+            if not is_crowd:
+                entry.submissions, entry.group = handed_in, partners[0].group
+            elif teams[group] and not entry.submissions:
+                entry.submissions, entry.doubt = teams[group], SHARED_FOLDER
+    for entry in entries.values():
+        # Taking one of two submissions out of submitted/ is how to choose the other.
+        present = [each for each in entry.submissions if each.withheld != GONE]
+        entry.submissions = present or entry.submissions
     return Allotment(list(entries.values()), unmatched)
+
+
+def class_list(
+    students: dict[str, Person], standings: list[Standing], groups: Roster | None
+) -> People:
+    """Everyone with work, everyone else whom the gradebook knows, and their partners."""
+    listed = {student: person for student, person in students.items() if not is_temporary(student)}
+    listed |= {standing.student.id: standing.student for standing in standings}
+    people = People(listed[student] for student in sorted(listed))
+    for partners in group_members(groups).values() if groups else []:
+        for partner in partners:
+            if partner.id and not people.candidates(partner):
+                people.append(Person(partner.id, partner.name, partner.email, partner.canvas_id))
+    return people
 
 
 def group_members(groups: Roster) -> dict[str, list[Person]]:
     members = defaultdict(list)
     spellings: dict[str, str] = {}
     for person in groups.people.all:
-        # Moodle puts everyone who has no group into this one.
-        if person.group and person.group != "Default group":
+        if person.group:
             group = spellings.setdefault(" ".join(person.group.casefold().split()), person.group)
             members[group].append(person)
     if not members:
@@ -100,6 +131,13 @@ def group_members(groups: Roster) -> dict[str, list[Person]]:
             "It needs a row for each student, under the headings student and group."
         )
     return dict(members)
+
+
+def has_teams(sheet: Roster, standings: list[Standing]) -> bool:
+    """Whether this is the worksheet of a Moodle assignment that groups hand in."""
+    names = {squash(person.group) for person in sheet.people.all if person.group}
+    receipts = (each.receipt for each in standings if each.receipt.system == MOODLE)
+    return sheet.system == MOODLE and any(squash(each.name) in names for each in receipts)
 
 
 def _why_unmatched(found: list[Person]) -> str:

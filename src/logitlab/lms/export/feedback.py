@@ -1,34 +1,107 @@
-"""A zip of feedback pages, named so that the LMS hands each to the right student."""
+"""A zip of feedback, named so that the LMS hands each file to the right student and no other."""
 
 import io
+from pathlib import PurePosixPath
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from logitlab.course.folder import Course
+from logitlab.course.assignment import Assignment
 from logitlab.course.people import CANVAS, MOODLE
+from logitlab.course.receipt import DEFAULT_GROUP
 from logitlab.gradebook.standing import Standing
-from logitlab.pages.feedback.writer import write_feedback
+from logitlab.lms.export.entries import NO_GROUP, Recipient
+from logitlab.lms.roster.read import Roster
+from logitlab.pages.feedback.writer import rubrics_of, write_pages
+from logitlab.support.sheet import squash
+
+OPENABLE = (".html", ".htm", ".zip", ".ipynb")
+"""The kinds of file that can hold feedback, best first."""
 
 
-def pack_feedback(
-    course: Course, assignment: str, standings: list[Standing]
-) -> tuple[bytes, int, list[str]]:
-    """The zip, how many students are in it, and who is left out though their mark is final."""
-    final = {each.student.id: each.final for each in standings if each.final}
-    # Marking by hand, or an extension, may have changed a mark since its page was written.
-    write_feedback(course, assignment, final)
-    content, packed, left_out = io.BytesIO(), 0, []
-    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for standing in (each for each in standings if each.final):
-            student, receipt = standing.student, standing.receipt
-            pages = sorted(course.feedback(student.id, assignment).glob("*.html"))
-            if not pages:
-                left_out.append(f"{student}: there is no feedback page")
-                continue
-            folder = {
-                CANVAS: f"{receipt.prefix}_",
-                MOODLE: f"{receipt.prefix}/",
-            }.get(receipt.system if receipt.prefix else "", f"{student.id}/")
-            for page in pages:
-                archive.write(page, f"{folder}{page.stem}-feedback.html")
-            packed += 1
-    return content.getvalue(), packed, left_out
+class FeedbackPack:
+    def __init__(
+        self, assignment: Assignment, standings: list[Standing], worksheet: Roster | None
+    ) -> None:
+        self.assignment, self._standings = assignment, standings
+        self._rubrics = rubrics_of(assignment, standings)
+        self._page_name = f"{assignment.name}-feedback.html"
+        self._moodle = MoodleFolders(standings, worksheet)
+        self.packed = 0
+        self.notes: list[str] = []
+
+    def zipped(self, unmarked: list[Recipient]) -> bytes:
+        """The work of those who are given no mark gets no feedback either."""
+        # Marking by hand, or an extension, may have changed a mark since its page was written.
+        write_pages(self.assignment, self._standings)
+        skipped = {work.student.id for each in unmarked for work in each.submissions}
+        content = io.BytesIO()
+        with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            for standing in self._standings:
+                if standing.final and standing.student.id not in skipped:
+                    files = self._files(standing)
+                    self.packed += bool(files)
+                    for name, body in files.items():
+                        archive.writestr(name, body)
+        return content.getvalue()
+
+    def _files(self, standing: Standing) -> dict[str, bytes]:
+        student, receipt = standing.student, standing.receipt
+        folder = self.assignment.course.feedback(student.id, self.assignment.name)
+        path = folder / f"{next(iter(self.assignment.masters))}.html"
+        if receipt.system == CANVAS and receipt.prefix:
+            return self._for_canvas(standing, path.read_bytes())
+        folders = self._moodle.of(standing) if receipt.system == MOODLE else [student.id]
+        if not folders:
+            why = "Moodle could hand it to the wrong student"
+            self.notes.append(f"{student}: {why}, so attach {path} by hand.")
+        return {f"{each}/{self._page_name}": path.read_bytes() for each in folders}
+
+    def _for_canvas(self, standing: Standing, page: bytes) -> dict[str, bytes]:
+        """Canvas gives it the name of the student's own upload, so it must be that kind of file."""
+        from logitlab.pages.feedback.as_notebook import render_notebook
+        from logitlab.pages.feedback.content import Feedback
+
+        receipt = standing.receipt
+        uploads = receipt.uploads or {receipt.prefix: "work.ipynb"}
+        prefixes = {PurePosixPath(name).suffix.lower(): key for key, name in uploads.items()}
+        suffix = next((each for each in OPENABLE if each in prefixes), "")
+        if suffix == ".ipynb":
+            rubrics = self._rubrics.get(standing.student.id, {})
+            page = render_notebook(Feedback(self.assignment, standing, rubrics))
+        elif suffix == ".zip":
+            inner = io.BytesIO()
+            with ZipFile(inner, "w") as archive:
+                archive.writestr(self._page_name, page)
+            page = inner.getvalue()
+        elif not suffix:
+            self.notes.append(f"{standing.student}: they must save their feedback as .html.")
+        return {f"{prefixes.get(suffix, receipt.prefix)}_feedback{suffix or '.html'}": page}
+
+
+class MoodleFolders:
+    """In a group assignment, newer Moodles read a folder's number as a group's, and older ones as
+    a participant's. So a folder is used only where the other reading reaches nobody else.
+    """
+
+    def __init__(self, standings: list[Standing], worksheet: Roster | None) -> None:
+        self._people = worksheet.people.all if worksheet and worksheet.system == MOODLE else []
+        self._groups = {person.participant: squash(person.group) for person in self._people}
+        names = set(self._groups.values())
+        self._teams = {
+            each.receipt.number: squash(each.receipt.name)
+            for each in standings
+            if each.receipt.is_team or each.receipt.name and squash(each.receipt.name) in names
+        }
+        # The number of a group that handed in nothing is unknown, and could be anyone's.
+        self._knows_all = names <= {*self._teams.values(), squash(NO_GROUP), ""}
+
+    def of(self, standing: Standing) -> list[str]:
+        receipt = standing.receipt
+        if (team := self._teams.get(receipt.number)) is None:
+            return [receipt.prefix]
+        is_safe = self._people and self._groups.get(receipt.number, team) == team
+        folders = [receipt.prefix] if is_safe and receipt.number != DEFAULT_GROUP else []
+        return folders + [
+            f"Participant_{number}_assignsubmission_file"
+            for number, group in self._groups.items()
+            if group == team and self._knows_all and number not in self._teams
+        ]

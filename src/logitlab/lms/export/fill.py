@@ -6,21 +6,24 @@ from dataclasses import dataclass, field
 
 from logitlab.course.people import CANVAS, MOODLE
 from logitlab.lms.export.entries import Recipient
-from logitlab.lms.export.table import number
 from logitlab.lms.roster import moodle
 from logitlab.lms.roster.read import Roster, points_possible_row
 from logitlab.support.errors import CourseError
-from logitlab.support.sheet import Row, Sheet, squash
+from logitlab.support.sheet import Sheet, number, squash
 
 CANVAS_TITLE = re.compile(r"(.*) \((\d+)\)")
 NOT_TO_BE_MARKED = {"EX": "excused", "N/A": "not assigned this work, or marked anonymously"}
+CANVAS_IDENTITY = ["Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID"]
+CANVAS_IDENTITY += ["Integration ID", "Root Account", "Section"]
+FORMULA = re.compile(r'\s*(=(?!"[^"]*"$)|[+@-][^\d\s.,]|[+-][\d.]+[^\d.,])')
 
 
 @dataclass
 class Filled:
     content: bytes = b""
     written: int = 0
-    blank: list[str] = field(default_factory=list)
+    blank: list[tuple[Recipient, str]] = field(default_factory=list)
+    """Those who get no mark, and why."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -29,39 +32,55 @@ def fill(
 ) -> Filled:
     sheet = roster.sheet
     column = _column(roster, assignment, heading)
-    locked, maximum = sheet.column("Grade can be changed"), _maximum(roster, column)
-    modified = sheet.column(moodle.MODIFIED)
-    result, values = Filled(), {}
+    maximum = _maximum(roster, column)
+    result, given = Filled(), {}
     for entry in entries:
         row, marks = entry.person.row, entry.marks
         assert row
         old = row[column]
-        if old.upper() in NOT_TO_BE_MARKED or row[locked] == "No":
-            why = NOT_TO_BE_MARKED.get(old.upper(), "the grade is locked in Moodle")
-            result.blank.append(f"{entry.person}: {why}, so the cell is as it was")
-        elif not entry.submissions:
-            result.blank.append(f"{entry.person}: {entry.why_blank}{old and f'; its {old} stays'}")
-        elif marks is None or _changed_in_moodle(entry, row[modified]):
-            why = entry.why_blank or "Moodle has newer work; download and collect it"
-            values[row] = ""
-            cleared = old and f"; its earlier {old} is cleared"
-            result.blank.append(f"{entry.person}: {why}{cleared}")
-        else:
+        if why := _why_left_alone(entry, sheet, old):
+            result.blank.append((entry, why + (old and f"; its earlier {old} stays")))
+        elif marks:
             mark = number(marks.total * _factor(sheet, maximum, marks.points, scale))
-            values[row] = mark.replace(".", ",") if "," in maximum else mark
-            result.written += 1
+            given[row] = mark.replace(".", ",") if "," in maximum else mark
             if old and _value(old) != float(mark):
                 result.notes.append(f"{entry.person}: {mark} replaces the sheet's {old}.")
             if roster.system == MOODLE and marks.total > marks.points:
                 result.notes.append(f"{entry.person}: {mark} is above Moodle's maximum grade.")
+    result.written = len(given)
+
+    # A mark that came with the download may have been changed in the LMS since, so none goes back.
+    rows, kept = sheet.rows, list(range(len(sheet.header.cells)))
+    if roster.system == CANVAS:
+        # Canvas imports every column that it is given, and takes a blank for an erasure.
+        students = {person.row for person in roster.people.all}
+        rows = [row for row in rows if row in given or row not in students]
+        identity = [each for each in map(sheet.column, CANVAS_IDENTITY) if each is not None]
+        values = {row: given.get(row, row[column]) for row in rows}
+        result.content, kept = sheet.extract(identity, column, values), identity
+    elif roster.system == MOODLE:
+        result.content = sheet.filled(column, {row: given.get(row, "") for row in rows})
+    else:
+        result.content = sheet.filled(column, given)
     result.notes += [
-        f"Line {row.line} came with a cell that a spreadsheet would run as a formula. "
+        f"Line {row.line} of the download has a cell that a spreadsheet would run as a formula. "
         "Upload the file without opening it in one."
-        for row in sheet.rows
-        if _has_formula(row)
+        for row in rows
+        if any(FORMULA.match(cell) for position, cell in enumerate(row.cells) if position in kept)
     ]
-    result.content = sheet.filled(column, {r: v for r, v in values.items() if v != r[column]})
     return result
+
+
+def _why_left_alone(entry: Recipient, sheet: Sheet, old: str) -> str:
+    row = entry.person.row
+    assert row
+    if old.upper() in NOT_TO_BE_MARKED:
+        return NOT_TO_BE_MARKED[old.upper()]
+    if row[sheet.column("Grade can be changed")] == "No":
+        return "the grade is locked in Moodle"
+    if entry.marks and _changed_in_moodle(entry, row[sheet.column(moodle.MODIFIED)]):
+        return "Moodle has newer work; download and collect it"
+    return entry.why_blank
 
 
 def _changed_in_moodle(entry: Recipient, modified: str) -> bool:
@@ -133,9 +152,3 @@ def _factor(sheet: Sheet, maximum: str, points: float, scale: bool) -> float:
             "Change it in the LMS and download the sheet again, or add --scale."
         )
     return out_of / points if scale else 1
-
-
-def _has_formula(row: Row) -> bool:
-    return any(
-        re.match(r'\s*(=(?!"[^"]*"$)|[+@-][^\d\s.,]|[+-][\d.]+[^\d.,])', c) for c in row.cells
-    )

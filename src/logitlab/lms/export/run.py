@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.course.people import People, Person
-from logitlab.gradebook.standing import Standing, read_standings
-from logitlab.gradebook.students import is_temporary, read_students
-from logitlab.lms.export.entries import allot, group_members
-from logitlab.lms.export.feedback import pack_feedback
+from logitlab.gradebook.standing import standings_in
+from logitlab.gradebook.students import read_students
+from logitlab.lms.export.entries import allot, class_list, has_teams
+from logitlab.lms.export.feedback import FeedbackPack
 from logitlab.lms.export.fill import Filled, fill
 from logitlab.lms.export.table import marks_table
 from logitlab.lms.roster.read import Roster, read_roster
@@ -16,6 +16,7 @@ from logitlab.support.errors import CourseError
 from logitlab.support.files import write_atomically
 from logitlab.support.listing import section
 from logitlab.support.overwriting import check_output
+from logitlab.support.sheet import count
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,14 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
     output = _output(course, assignment, request, sheet)
 
     with course.exclusively():
-        students = read_students(course)
-        by_student, warnings = read_standings(course, assignment, students)
+        students, work = read_students(course), Assignment(course, assignment)
+        by_student, warnings = standings_in(work, students)
         standings = list(by_student.values())
         if not standings:
             raise CourseError(f"{assignment} has no submissions. Run `logitlab collect` first.")
-        people = sheet.people if sheet else _class_list(students, by_student, groups)
+        if sheet and not groups and has_teams(sheet, standings):
+            groups = sheet
+        people = sheet.people if sheet else class_list(students, standings, groups)
         allotted = allot(standings, people, groups)
         entries = allotted.entries
         if sheet and not any(entry.submissions for entry in entries):
@@ -54,20 +57,22 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
         if sheet:
             result = fill(sheet, entries, assignment, request.column, request.scale)
         else:
-            blank = [f"{entry.person}: {entry.why_blank}" for entry in entries if not entry.marks]
+            blank = [(entry, entry.why_blank) for entry in entries if not entry.marks]
             result = Filled(marks_table(entries), len(entries) - len(blank), blank)
         write_atomically(output, result.content)
-        closing = _feedback(course, assignment, standings, output) if request.feedback else []
+        closing = []
+        if request.feedback:
+            closing = _feedback(FeedbackPack(work, standings, sheet or groups), result, output)
 
     flags = [f"{each.student}: {note}" for each in standings for note in each.flags]
     if not all(each.marks for each in standings):
         closing.insert(0, f"Some work is due for grading. Run `logitlab grade {assignment}`.")
     return [
         *section("To check", [*flags, *warnings, *result.notes]),
-        *section("No mark written", result.blank),
+        *section("No mark written", [f"{entry.person}: {why}" for entry, why in result.blank]),
         *section("Not matched to anyone", allotted.unmatched),
         *closing,
-        f"Wrote marks for {result.written} of {_students(len(entries))} to {output}.",
+        f"Wrote marks for {result.written} of {count(len(entries), 'student')} to {output}.",
     ]
 
 
@@ -82,29 +87,8 @@ def _output(course: Course, assignment: str, request: Request, sheet: Roster | N
     return output
 
 
-def _class_list(
-    students: dict[str, Person], standings: dict[str, Standing], groups: Roster | None
-) -> People:
-    """Everyone with work, everyone else whom the gradebook knows, and their partners."""
-    listed = {student: person for student, person in students.items() if not is_temporary(student)}
-    listed |= {student: standing.student for student, standing in standings.items()}
-    people = People(listed[student] for student in sorted(listed))
-    for partners in group_members(groups).values() if groups else []:
-        for partner in partners:
-            if partner.id and not people.candidates(partner):
-                people.append(Person(partner.id, partner.name, partner.email, partner.canvas_id))
-    return people
-
-
-def _feedback(
-    course: Course, assignment: str, standings: list[Standing], beside: Path
-) -> list[str]:
-    content, packed, left_out = pack_feedback(course, assignment, standings)
-    path = beside.with_name(f"{assignment}-feedback.zip")
-    write_atomically(path, content)
-    closing = f"Packed feedback for {_students(packed)} in {path}."
-    return [*section("No feedback", left_out), closing]
-
-
-def _students(count: int) -> str:
-    return f"{count} student{'' if count == 1 else 's'}"
+def _feedback(pack: FeedbackPack, result: Filled, beside: Path) -> list[str]:
+    path = beside.with_name(f"{pack.assignment.name}-feedback.zip")
+    write_atomically(path, pack.zipped([entry for entry, _ in result.blank]))
+    closing = f"Packed feedback for {count(pack.packed, 'student')} in {path}."
+    return [*section("Feedback to see to", pack.notes), closing]

@@ -1,22 +1,13 @@
 """The plain CSV file of marks."""
 
-import csv
-import io
-
 from logitlab.lms.export.entries import Recipient
-from logitlab.support.sheet import as_text_cell
+from logitlab.support.sheet import csv_file, number
 
 HEADINGS = ["student", "name", "email", "mark", "out_of", "late_penalty", "days_late", "note"]
 
 
-def number(value: float) -> str:
-    return f"{value + 1e-9:.2f}".rstrip("0").rstrip(".")
-
-
 def marks_table(entries: list[Recipient]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(HEADINGS)
+    rows = [HEADINGS]
     for entry in entries:
         person, figures, notes = entry.person, [""] * 4, [entry.why_blank]
         if marks := entry.marks:
@@ -25,7 +16,5 @@ def marks_table(entries: list[Recipient]) -> bytes:
             figures, notes = list(map(number, values)), work.flags
             if work.student.id != person.id:
                 notes = [f"Handed in by {work.student.id}.", *notes]
-        cells = [person.id, person.name, person.email, *figures, " ".join(notes)]
-        writer.writerow(map(as_text_cell, cells))
-    # Without the byte-order mark, Excel misreads names that aren't ASCII.
-    return text.getvalue().encode("utf-8-sig", errors="replace")
+        rows.append([person.id, person.name, person.email, *figures, " ".join(notes)])
+    return csv_file(rows)

@@ -41,24 +41,26 @@ def grade(root: Path) -> dict[str, Any]:
         sys.exit("\n".join(record.flags))
     results = {(result.notebook, result.cell): result for result in record.results}
     return {
-        "output": "\n".join(record.flags) or "Your notebook was found and run.",
+        # Students see this at once, so it must not depend on how a hidden test went.
+        "output": "\n".join(record.upload_flags) or "Your notebook was found and run.",
         "output_format": "text",
+        "extra_data": {"flags": record.flags},
         "tests": [
-            _test(results[master.name, test.name], test.points)
+            _test(results[master.name, test.name], master.titles[test.name], test.points)
             for master in assignment.masters.values()
             for test in master.tests
         ],
     }
 
 
-def _test(result: CellResult, points: float) -> dict[str, Any]:
+def _test(result: CellResult, title: str, points: float) -> dict[str, Any]:
     stopped = f"Your code {result.stopped}." if result.stopped else ""
     return {
-        "name": f"{result.notebook}: {result.cell.removeprefix('test_')}",
+        "name": f"{result.notebook}: {title}",
         "score": result.score or 0,
         "max_score": points,
         "status": "passed" if result.score == points else "failed",
-        "output": "\n".join(filter(None, [*result.checklist(), stopped, result.hint])),
+        "output": "\n".join(filter(None, [result.hint or stopped, *result.checklist()])),
         "output_format": "text",
         # Shown at once, hidden tests could be probed by submitting again and again.
         "visibility": "after_published",

@@ -4,19 +4,26 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from logitlab.course.people import CANVAS, MOODLE, PLAIN, People, Person
+from logitlab.course.people import (
+    CANVAS,
+    CANVAS_IDS,
+    EMAILS,
+    ID_COLUMNS,
+    MOODLE,
+    OTHER_IDS,
+    OWN_IDS,
+    PLAIN,
+    People,
+    Person,
+)
 from logitlab.lms.roster import moodle
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import Row, Sheet, squash
 
-OWN_IDS = ("id", "student id", "student")
-OTHER_IDS = ("username", "login id", "SIS Login ID", "SIS User ID", "user id", "ID number")
-CANVAS_IDS = ("canvas_user_id", "lms_user_id")
-EMAILS = ("email", "email address")
 NAMES = ("name", "full name", "student name")
 LAST_NAMES, FIRST_NAMES = ("last name", "surname", "family name"), ("first name", "given name")
 GROUPS = ("group", "group name", "team")
-ID_HEADINGS = set(map(squash, ("identifier", *OWN_IDS, *OTHER_IDS, *CANVAS_IDS, *EMAILS)))
+ID_HEADINGS = set(map(squash, ID_COLUMNS))
 HEADINGS = ID_HEADINGS | set(map(squash, (*NAMES, *LAST_NAMES, *FIRST_NAMES, *GROUPS)))
 ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 

@@ -1,59 +1,47 @@
-"""One notebook's feedback page."""
+"""A student's feedback as one web page."""
 
-import base64
-import mimetypes
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 
 from jinja2 import Template
+from markupsafe import Markup
 
-from logitlab.checks.checker import STAND_IN
-from logitlab.course.record import Record
-from logitlab.gradebook.marks import Marks
-from logitlab.notebook.cells import Cell, parse_cells
-from logitlab.notebook.outputs import IMAGE_TYPES, picture_in
+from logitlab.notebook.outputs import IMAGE_TYPES
 from logitlab.pages.feedback import markup
+from logitlab.pages.feedback.content import Feedback
+from logitlab.pages.feedback.pictures import Files
 from logitlab.support.files import list_files
+from logitlab.support.sheet import number
 from logitlab.support.templates import load_template
+
+LINES_AROUND = 12
 
 
 @cache
 def _template() -> Template:
     return load_template(
-        "logitlab.pages.feedback", "page.html", code=markup.code, number="{:g}".format
+        "logitlab.pages.feedback",
+        "page.html",
+        code=markup.code,
+        marked=_with_marked_lines,
+        markdown=markup.prose,
+        sentences=markup.sentences,
+        number=number,
     )
 
 
-def render_page(notebook: Path, student: str, record: Record, marks: Marks) -> str:
-    name = notebook.stem
-    files = {
-        file: path
-        for file, path in list_files(notebook.parent).items()
-        if mimetypes.guess_type(file)[0] in IMAGE_TYPES
-    }
+def render_page(feedback: Feedback) -> str:
+    files: Files = {**list_files(feedback.folder), **feedback.assignment.support}
+    prose = partial(markup.cell_prose, files=files)
+    return _template().render(feedback=feedback, prose=prose, image_types=IMAGE_TYPES)
 
-    def prose(cell: Cell) -> str:
-        pictures = {
-            f"attachment:{key}": picture_in(bundle) for key, bundle in cell.attachments.items()
-        }
-        for file, path in files.items():
-            if cell.is_editable and path.name in cell.source:
-                encoded = base64.b64encode(path.read_bytes()).decode()
-                pictures[file] = str(mimetypes.guess_type(file)[0]), encoded
-        urls = ((key, "data:{};base64,{}".format(*p)) for key, p in pictures.items() if p)
-        return markup.prose(cell.source, tuple(urls))
 
-    return _template().render(
-        name=name,
-        student=student,
-        cells=parse_cells(notebook.read_bytes()),
-        marks=marks,
-        # A failure of the grader is for the instructor, and can name files on their machine.
-        flags=record.flags if record.inputs else ["This work hasn't been graded yet."],
-        results={result.cell: result for result in record.results if result.notebook == name},
-        cell_marks={cell: mark for (owner, cell), mark in marks.cells.items() if owner == name},
-        comments={cell: text for (owner, cell), text in marks.comments.items() if owner == name},
-        prose=prose,
-        image_types=IMAGE_TYPES,
-        stand_in=STAND_IN,
+def _with_marked_lines(source: str, marked: list[int]) -> Markup:
+    """Numbered as in the cell, and cut down to the part that the marked lines are in."""
+    first, last = (min(marked) - LINES_AROUND, max(marked) + LINES_AROUND) if marked else (1, 10**9)
+    return Markup().join(
+        Markup('<{0} class="line" data-line="{1}">{2}\n</{0}>').format(
+            "mark" if position in marked else "span", position, line
+        )
+        for position, line in enumerate(markup.code(source).removesuffix("\n").split("\n"), 1)
+        if first <= position <= last
     )

@@ -1,0 +1,191 @@
+"""What one student is told: how their total came about, and the reason for each lost mark."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from logitlab.course.assignment import Assignment
+from logitlab.course.record import CellResult, Record, read_record
+from logitlab.gradebook.marks import CellKey, CellMark
+from logitlab.gradebook.recording import NO_RESPONSE
+from logitlab.gradebook.rubrics import Checklist
+from logitlab.gradebook.standing import Standing
+from logitlab.notebook.cells import Cell, parse_cells
+from logitlab.notebook.outputs import cleaned
+from logitlab.support.sheet import count, number
+
+GOOD, LOST, OPEN = "good", "lost", "open"
+
+
+@dataclass
+class Exercise:
+    key: CellKey
+    title: str
+    mark: CellMark
+    reasons: list[str] = field(default_factory=list)
+    comments: list[str] = field(default_factory=list)
+    checklist: list[str] = field(default_factory=list)
+    rubric: Checklist = field(default_factory=list)
+    answer: Cell | None = None
+    lines: list[int] = field(default_factory=list)
+    test: str = ""
+    """The part of an ordinary test that students were given."""
+
+    @property
+    def state(self) -> str:
+        mark = self.mark
+        if mark.score is None or mark.needs_marking:
+            return OPEN
+        return GOOD if mark.score - (mark.extra or 0) >= mark.points - 1e-9 else LOST
+
+    @property
+    def score(self) -> str:
+        mark, points = self.mark, number(self.mark.points)
+        if mark.outdated:
+            return f"awaits a second look ({points})"
+        if mark.score is None or mark.needs_marking:
+            return f"not marked yet ({points})"
+        extra = f" + {number(mark.extra)} extra" if mark.extra else ""
+        return f"{number(mark.score - (mark.extra or 0))} / {points}{extra}"
+
+
+@dataclass
+class Notebook:
+    name: str
+    cells: list[Cell]
+    exercises: dict[str, Exercise]
+    was_graded: bool
+    remarks: list[tuple[str, str]]
+    """Titles and comments of the answers that have no mark of their own, nor a test."""
+
+
+class Feedback:
+    def __init__(
+        self, assignment: Assignment, standing: Standing, rubrics: dict[CellKey, Checklist]
+    ) -> None:
+        assert standing.last_marks
+        self.assignment, self.standing, self.marks = assignment, standing, standing.last_marks
+        self.student = standing.student.id
+        self.folder = assignment.course.autograded(self.student, assignment.name)
+        stored = standing.record or read_record(assignment.course, self.student, assignment.name)
+        self._is_nbgraders, self._record = stored is None, stored or Record("")
+        self._results = {(each.notebook, each.cell): each for each in self._record.results}
+        self._rubrics = rubrics
+        self.notebooks = [self._notebook(name) for name in assignment.masters]
+
+    @cached_property
+    def exercises(self) -> list[Exercise]:
+        return [each for notebook in self.notebooks for each in notebook.exercises.values()]
+
+    @cached_property
+    def to_read(self) -> list[Exercise]:
+        """Lost marks first, then whatever else a marker had something to say about."""
+        graded = [e for each in self.notebooks if each.was_graded for e in each.exercises.values()]
+        lost = [each for each in graded if each.state == LOST]
+        return lost + [each for each in self.exercises if each.comments and each not in lost]
+
+    @property
+    def notes(self) -> list[str]:
+        # A failure of the grader is for the instructor, and can name files on their machine.
+        return self._record.flags if self._record.inputs else []
+
+    @property
+    def total(self) -> str:
+        if not self.standing.withheld:
+            return f"{number(self.marks.total)} / {number(self.marks.points)}"
+        settled = sum(each.mark.score or 0 for each in self.exercises if each.state != OPEN)
+        return f"{number(settled)} / {number(self.marks.points)} so far"
+
+    @property
+    def why_not_final(self) -> list[str]:
+        standing, cells = self.standing, self.marks.cells.values()
+        if not standing.withheld:
+            return []
+        again = sum(cell.outdated for cell in cells)
+        unmarked = self.marks.to_mark - again
+        reasons = {
+            "These marks are from before your work or the tests changed.": not standing.marks,
+            f"Still to be marked: {count(unmarked, 'answer')}.": unmarked,
+            f"Awaiting a second look: {count(again, 'mark')}.": again,
+            "A late penalty may still be taken off.": standing.is_late or self.marks.penalty,
+        }
+        told = [reason for reason, holds in reasons.items() if holds]
+        return told or ["When you handed it in is still being checked."]
+
+    @property
+    def sum_lines(self) -> list[tuple[str, str]]:
+        """How a final total came about, where it isn't just the marks added up."""
+        marks, late = self.marks, self.standing.lateness
+        extra = sum(cell.extra or 0 for cell in marks.cells.values())
+        if self.standing.withheld or not (extra or marks.penalty):
+            return []
+        lines = [("Your marks", number(marks.earned - extra))]
+        lines += [("Extra credit", f"+ {number(extra)}")] * bool(extra)
+        if marks.penalty:
+            why = ": ".join(filter(None, (f"{count(late.days, 'day')} late", late.rule)))
+            # The difference of the rounded figures, so that the lines add up.
+            taken = float(number(marks.earned)) - float(number(marks.total))
+            lines.append((why, f"− {number(taken)}"))
+        return [*lines, ("Total", number(marks.total))]
+
+    def _notebook(self, name: str) -> Notebook:
+        cells = self._cells(name)
+        answers = {cell.grade_id: cell for cell in cells if cell.is_answer}
+        by_id = {cell.grade_id: cell for cell in cells}
+        unplaced = {
+            cell: text
+            for (notebook, cell), text in self.marks.comments.items()
+            if notebook == name and (name, cell) not in self.marks.outdated_comments
+        }
+        master = self.assignment.masters[name]
+        tested = {test.name: test.answer for test in master.tests} if self._is_nbgraders else {}
+        order = [*by_id, *(cell for notebook, cell in self.marks.cells if notebook == name)]
+        exercises = {}
+        for cell in dict.fromkeys(cell for cell in order if (name, cell) in self.marks.cells):
+            key = name, cell
+            result = self._results.get(key) or CellResult(*key, None, answer=tested.get(cell, ""))
+            exercise = exercises[cell] = Exercise(key, self._title(*key), self.marks.cells[key])
+            exercise.answer = answers.get(result.answer or cell)
+            exercise.rubric = self._rubrics.get(key, [])
+            # An answer that carries a mark has taken its comment before its tests come.
+            commented = (each for each in (cell, result.answer) if each in unplaced)
+            exercise.comments = [unplaced.pop(each) for each in commented]
+            if cell in by_id and by_id[cell].is_test and exercise.state == LOST:
+                self._explain(exercise, result, by_id[cell])
+        own = [result for result in self._record.results if result.notebook == name]
+        was_graded = any(result.work for result in own) if own else bool(cells)
+        remarks = [
+            (self._title(name, cell), text)
+            for cell, text in unplaced.items()
+            if text != NO_RESPONSE
+        ]
+        return Notebook(name, cells if was_graded else [], exercises, was_graded, remarks)
+
+    def _explain(self, exercise: Exercise, result: CellResult, test: Cell) -> None:
+        mark, reasons = exercise.mark, exercise.reasons
+        if mark.manual is not None and mark.auto is not None:
+            reasons.append(f"Your marker set this mark. The test gave {number(mark.auto)}.")
+        if (mark.auto or 0) >= mark.points:
+            return
+        stopped = result.stopped and f"Your code {result.stopped} in this test."
+        reasons.append(result.hint or stopped or "Your code didn't pass all of this test.")
+        if result.replaced:
+            titles = ", ".join(f"`{name}`" for name in result.replaced)
+            reasons.append(f"It was tested with a right answer in place of your {titles}.")
+        exercise.checklist, exercise.lines = result.checklist(), result.lines
+        exercise.test = test.source if self.assignment.is_plain else ""
+
+    def _title(self, notebook: str, cell: str) -> str:
+        return self.assignment.masters[notebook].titles.get(cell) or cell.removeprefix("test_")
+
+    def _cells(self, name: str) -> list[Cell]:
+        path = self.folder / f"{name}.ipynb"
+        cells = parse_cells(path.read_bytes()) if path.is_file() else []
+        if self._is_nbgraders:
+            # nbgrader puts hidden tests and mark schemes back into the cells that it restores.
+            given = {cell.grade_id: cell.source for cell in self.assignment.released[name]}
+            for cell in cells:
+                cell.outputs = cleaned(cell.outputs)
+                if cell.grade_id and not cell.is_answer:
+                    cell.source = given.get(cell.grade_id, "")
+        # What a test printed or raised can tell of its hidden part.
+        return [replace(cell, outputs=[]) if cell.is_test else cell for cell in cells]
