@@ -13,7 +13,7 @@ from classroom import new_course, timed
 from logitlab.course.folder import CONFIG_FILE
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from container_host import base_image, settings_without_landlock  # noqa: E402
+from container_host import base_image, settings_without_landlock
 
 WITHOUT_LANDLOCK = """
 import logitlab.sandbox.isolation
