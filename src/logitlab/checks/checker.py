@@ -143,6 +143,11 @@ class Checker:
             )
         for error in (each.error for each in seen if each.error):
             if waiting := self._waiting_for(name, error, namespace):
+                # The code may be all there, with the stub's `raise` left in its way.
+                if repairs and source and isinstance(error, NotImplementedError):
+                    found = Failure(exercise, known, namespace, source, seen).diagnose(repairs)
+                    if found.repairs:
+                        return found
                 return _unwritten(waiting)
         if routine := self.stand_in(name, namespace):
             message = (

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from logitlab.checks.diagnosis import STAND_IN
+from logitlab.checks.history import plain_python
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
 from logitlab.marking.observed import Observed
@@ -63,7 +64,7 @@ class Examination:
 
     def substitute(self, session: Session, replaced: Sequence[str], repair: str = "") -> None:
         if replaced or repair:
-            references = [self.master.answers[name] for name in replaced]
+            references = {name: plain_python(self.master.answers[name]) for name in replaced}
             self.ask(session, probes.substitute, references, repair, lasting=True)
 
     def run_test(self, student: Observed) -> bool:

@@ -77,6 +77,7 @@ def _right_answer(checker: Any, exercise: Any, namespace: dict[str, Any]) -> dic
     steps, effort = zip(*(_work(example, namespace) for example in exercise.examples), strict=True)
     return {
         "examples": [example.description for example in exercise.examples],
+        "defines": exercise.defines,
         "slip_share": exercise.slip_share,
         "right": _stored(checker, right),
         "prints": [bool(each.printed) for each in right],

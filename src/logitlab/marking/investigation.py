@@ -1,7 +1,9 @@
 """Why an answer lost points, and whether a small edit would have saved them."""
 
+import difflib
 import json
 import marshal
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,9 +18,11 @@ from logitlab.marking.attempt import Attempt, Examination
 from logitlab.marking.findings import MOST_REPAIRS, Findings
 from logitlab.marking.rehearsal import as_example, fresh_miss
 from logitlab.marking.student import Session
+from logitlab.notebook.names import names_in
 from logitlab.support.errors import CourseError
 
-UNWRITTEN = "It isn't written, or it uses something that the notebook doesn't define."
+PLACEHOLDERS = ("raise NotImplementedError()", "raise NotImplementedError", "pass", "...")
+UNFINISHED = "Part of it isn't written, or it uses something that the notebook doesn't define."
 BEYOND_THE_CHECK = "It passes the visible check, which tries only a few small examples."
 
 
@@ -35,11 +39,16 @@ class Investigation:
     def conclude(self) -> Repair | None:
         """Fill in the verdict's reason and floor. Returns the repair that the test accepts."""
         verdict, stored = self.attempt.verdict, self._stored()
+        if _is_blank(self.source, stored["given"]):
+            verdict.reason = "It isn't written."
+            return None
         with self.examination.open_session(fresh=True) as session:
             found, symptom = self._diagnose(session, stored["examples"])
+        if found.unwritten:
+            found, symptom = _misnamed(self.source, stored["defines"])
         repair = next(filter(self._is_accepted, found.repairs), None)
         pointers = repair.pointers if repair else found.pointers
-        if found.repairs and not repair:
+        if found.pointers and found.repairs and not repair:
             # It mended the examples and not the test, so the kind of slip is in doubt.
             pointers = [(Slip.PARTLY, lines) for _, lines in pointers[:1] if not found.crash]
         if repair:
@@ -70,8 +79,6 @@ class Investigation:
         found = self._ask(session, probes.diagnose, MOST_REPAIRS, bool(self.replaced))
         if before and (before.complaint, before.crash) != (found.complaint, found.crash):
             found.complaint = found.crash = ""
-        if found.unwritten:
-            return found, [UNWRITTEN]
         if found.passed:
             self.attempt.verdict.passes_check = True
             return self._diagnose_beyond_the_check(session)
@@ -120,6 +127,25 @@ class Investigation:
 @lru_cache(maxsize=8)
 def _read(file: Path, _changed_at: int) -> dict[str, Any]:
     return json.loads(file.read_bytes())["exercises"]
+
+
+def _is_blank(source: str, given: list[str]) -> bool:
+    lines = {line.partition("#")[0].strip() for line in source.split("\n")}
+    return lines <= {"", *PLACEHOLDERS, *(line.partition("#")[0].strip() for line in given)}
+
+
+def _misnamed(source: str, wanted: list[str]) -> tuple[Findings, list[str]]:
+    """For an answer that the check finds nothing of: perhaps it is there under another name."""
+    binds = names_in(source).binds
+    missing = [name for name in wanted if name not in binds]
+    if not missing:
+        return Findings(), [UNFINISHED]
+    repairs = []
+    for name in difflib.get_close_matches(missing[0], sorted(binds - {*wanted}), cutoff=0.3):
+        line = re.split(rf"\b{name}\b", source)[0].count("\n") + 1
+        renamed = re.sub(rf"\b{name}\b", missing[0], source)
+        repairs.append(Repair(renamed, [(Slip.MISNAMED, (line,))]))
+    return Findings(source=source, repairs=repairs), [f"Its cell never defines `{missing[0]}`."]
 
 
 def _blank_lines(source: str) -> int:

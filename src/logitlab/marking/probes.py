@@ -83,33 +83,24 @@ def diagnose(
     return checker.diagnose(answer, namespace, seen=seen, repairs=repairs).report()
 
 
-def substitute(nb: Any, lab: str, answer: str, references: list[str], repair: str) -> None:
+def substitute(nb: Any, lab: str, answer: str, references: dict[str, str], repair: str) -> None:
     """Put references in place. An answer that is a value is then worked out again."""
     import contextlib
-    import re
     from importlib import import_module
 
-    from IPython.utils.capture import capture_output
+    from logitlab.checks.history import with_cell
+    from logitlab.checks.lineage import Lineage
 
-    from logitlab.checks.history import cells_run
-
-    namespace, checker = vars(nb), import_module(f"{lab}.examples").checker
-    for source in references:
+    namespace, exercises = vars(nb), import_module(f"{lab}.examples").checker.exercises
+    defines = exercises[answer].defines
+    for name, source in references.items():
         exec(source, namespace)
-    cells: list[str] = []
-    if references and not all(
-        callable(namespace.get(n)) for n in checker.exercises[answer].defines
-    ):
-        for cell in cells_run(namespace)[:-1]:
-            checked = re.search(rf"{lab}\.check\(.(\w+)", cell)
-            if not checked:
-                cells.append(cell)
-            elif checked[1] != answer:
-                cells.clear()
+        if name in exercises:
+            namespace["In"] = with_cell(namespace, exercises[name].defines, source)
     if repair:
-        faulty = checker.source(answer, namespace)
-        cells = [*(cell for cell in cells if cell != faulty), repair]
-        namespace["In"] = [*namespace["In"], repair]
-    for cell in cells:
-        with contextlib.suppress(Exception, SystemExit), capture_output():
-            exec(cell, namespace)
+        namespace["In"] = with_cell(namespace, defines, repair)
+    is_value = not all(callable(namespace.get(name)) for name in defines)
+    statements = Lineage(namespace, defines).statements if references and is_value else []
+    for code in (*(statement.code for statement in statements), repair):
+        with contextlib.suppress(Exception, SystemExit):
+            exec(code, namespace)

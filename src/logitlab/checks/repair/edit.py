@@ -23,6 +23,7 @@ class Slip(Enum):
     GUARD = "Look at what it does with extreme values, such as 0, 1 or a huge number."
     INDENTATION = "Look at its indentation: which loop or `if` should it belong to?"
     IN_PLACE = "Look at whether it changes an array in place, or shares one with another name."
+    MISNAMED = "Look at the name that it gives: the exercise asks for an exact one."
     MISSING = "A step of the calculation is missing from it."
     NAME = "Look at which variables it uses."
     NOTEBOOK = "It uses a variable of the notebook's, which isn't what the function was given."
@@ -30,13 +31,14 @@ class Slip(Enum):
     ORDER = "Look at the order of its values."
     PARTLY = "A change here puts some of its results right. There may be more to find."
     POSITIONS = "Look at where its range or slice starts and ends."
+    RESULT = "This is where the wrong result is made. Work back from here."
     RETURN = "Look at what the function hands back. Printing a value doesn't return it."
     ROUTINE = "Look at which functions it calls, and at exactly what each one does."
     SEQUENCE = "Look at when it runs, compared with the lines around it."
     SIGN = "Look at its signs."
     SIZE = "Look at which size or count it uses."
     STRAYS = (
-        "This is where its values stop agreeing with those of a right answer. Look at this, and "
+        "Here its values stop agreeing with those of a right answer. Look at this first, and "
         "then at the lines that use its result."
     )
     STORED = "Look at where its result is stored, and at what that replaces."

@@ -77,8 +77,10 @@ def _penalty(place: Place, scope: Scope) -> float | None:
     ):
         return None
     match parent:
-        case ast.Assign() | ast.AugAssign() | ast.Return() | ast.Dict() | ast.Tuple():
+        case ast.Assign() | ast.AugAssign() | ast.Return():
             return 0
+        case ast.Dict() | ast.Tuple():
+            return 0.1
         case ast.Call(function) if function is not node and scope.text(function) != "print":
             return 0.3
         case ast.keyword() | ast.ListComp() | ast.Compare() | ast.IfExp():

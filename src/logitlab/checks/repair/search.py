@@ -186,7 +186,9 @@ class Search:
         clues = Clues(self._notebook, self._known.given, witness.values, witness.ran)
         complaints = self._examples[example].complaints(seen, self._expected[example])
         clues.overwrites, clues.complaint = witness.overwrites, next(complaints, "")
+        code = source.split("\n")
         strays = trail.suspects if trail else []
+        strays = [each for each in strays if code[each.lineno - 1].strip() not in clues.given]
         clues.suspects = [n for each in strays for n in _own_lines(each)]
         clues.sound = {n for each in (trail.sound if trail else ()) for n in _own_lines(each)}
         clues.misshapen = MISSHAPEN in wrong.values() or _is_about_form(seen)
@@ -209,7 +211,9 @@ def _best_guess(start: Version, leads: list[Version]) -> list[Pointer]:
         return [(Slip.PARTLY, mending[0].lines)]
     if 0 < len(start.strays) <= MOST_STRAYS and start.strays != [start.clues.crash]:
         return [(Slip.STRAYS, tuple(sorted(start.strays)))]
-    return []
+    mentions = [start.clues.mentions(line) for line in start.source.split("\n")]
+    making = [number for number, count in enumerate(mentions, 1) if count == max(*mentions, 1)]
+    return [(Slip.RESULT, tuple(making))] if 0 < len(making) <= MOST_STRAYS else []
 
 
 def _is_about_form(seen: Observation) -> bool:
