@@ -71,11 +71,9 @@ def diagnose(
     checker, namespace = import_module(f"{lab}.examples").checker, vars(nb)
     if case:
         probe, inputs = detached(marshal.loads(case[0])), case[1]
-
-        def results(nb: Any) -> dict[str, Any]:
-            return {"the result": probe(nb, *copy.deepcopy(inputs))}
-
-        return checker.diagnose_case(answer, namespace, results, repairs).report()
+        return checker.diagnose_case(
+            answer, namespace, lambda nb: {"": probe(nb, *copy.deepcopy(inputs))}, repairs
+        ).report()
     if answer not in checker.latest:
         seen = checker.observe_warily(answer, namespace)
     else:
@@ -101,6 +99,7 @@ def substitute(nb: Any, lab: str, answer: str, references: dict[str, str], repai
         namespace["In"] = with_cell(namespace, defines, repair)
     is_value = not all(callable(namespace.get(name)) for name in defines)
     statements = Lineage(namespace, defines).statements if references and is_value else []
-    for code in (*(statement.code for statement in statements), repair):
+    steps: list[Any] = [*(statement.code for statement in statements), repair]
+    for code in steps:
         with contextlib.suppress(Exception, SystemExit):
             exec(code, namespace)

@@ -1,8 +1,6 @@
 """What one test made of one answer."""
 
 from dataclasses import dataclass, field
-from importlib import import_module
-from typing import Any
 
 from logitlab.marking.student import Criterion
 
@@ -46,9 +44,3 @@ class Verdict:
         earned = sum(map(self.earned, self.criteria))
         capped = earned if self.ceiling is None else min(earned, self.ceiling)
         return float(round(max(capped, self.floor), 6))
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Judge":
-        raise AttributeError(name)
-    return import_module("logitlab.marking.judge").Judge

@@ -118,5 +118,5 @@ def _terms(value: str, place: Place, scope: Scope) -> list[tuple[float, str]]:
         if not is_number and name in scope.parameters:
             terms += [(3.6, f"{value} / {name}.shape[{axis}]") for axis in (0, -1)]
     for name in scope.variables(place, "list"):
-        terms.append((3.5, f"{name}[{value}]"))
+        terms.append((1 if "arg" in value else 3.5, f"{name}[{value}]"))
     return terms
