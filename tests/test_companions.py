@@ -28,9 +28,14 @@ def test_the_primer_runs_blank_and_with_its_own_answers():
     assert printed(primer).count("✓") == len(answers)
 
 
-def test_the_tour_goes_from_release_to_a_new_exercise():
+def test_the_tour_goes_from_release_to_a_plain_assignment(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     text = printed(read("instructor_tour"))
     assert re.search(r"sample-12 +no mark", text)
     assert "signs-report.html" in text
     assert re.search(r"Mutants killed.*100\.0%", text)
     assert re.search(r"sample-01 +[\d.]+ / 104", text)
+    assert "signs-marking-marker-1.html" in text
+    assert re.search(r"sample-01 +2 / 2\s+sample-02 +0 / 2", text)
+    assert "Survivor: is_adult: age >= 18 → age > 18" in text
+    assert list(tmp_path.glob("logitlab-tour-*/course/gradebook.db"))

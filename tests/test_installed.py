@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from helpers import REPOSITORY
 
+from logitlab.authoring.samples import answered, hand_in
+from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.gradebook.marks import read_marks
 
@@ -37,6 +39,16 @@ def install(requirement, folder):
     return logitlab, packages / "logitlab"
 
 
+def assert_a_new_assignment_is_marked(logitlab, course):
+    logitlab("new", "week4", cwd=course.root)
+    logitlab("build", "week4", cwd=course.root)
+    assignment = Assignment(course, "week4")
+    hand_in(assignment, "sample-01", {"week4": answered(assignment, "week4", {})})
+    assert "7 / 10" in logitlab("grade", "week4", cwd=course.root)
+    logitlab("mark", "week4", "--share", "A", cwd=course.root)
+    assert "One patient in 100" in (course.exports / "week4-marking-A.html").read_text()
+
+
 def test_the_demo_from_a_wheel_and_its_solutions_are_out_of_reach(tmp_path):
     logitlab, package = install(REPOSITORY, tmp_path / "an environment")
     shown = logitlab("demo", "a demo", cwd=tmp_path)
@@ -59,14 +71,18 @@ def test_the_demo_from_a_wheel_and_its_solutions_are_out_of_reach(tmp_path):
     logitlab("grade", "signs", cwd=course.root)
     graded = (course.autograded("sample-01", "signs") / "signs.ipynb").read_text()
     assert "PermissionError" in graded and "loaded" in graded and "HIDDEN TESTS" not in graded
+    assert "up to date" in logitlab("upgrade", cwd=course.root)
+    assert_a_new_assignment_is_marked(logitlab, course)
 
 
 @pytest.mark.skipif(not (REPOSITORY / ".git").exists(), reason="this copy isn't a git checkout")
-def test_init_and_build_from_a_git_url(tmp_path):
+def test_a_course_from_a_git_url(tmp_path):
     logitlab, _ = install(f"git+{REPOSITORY.as_uri()}", tmp_path / "environment")
     for name in ("first", "second"):
         logitlab("init", name, cwd=tmp_path)
     roots = [tmp_path / "first", tmp_path / "second", REPOSITORY]
     assert len({(root / "private" / "seed.txt").read_text() for root in roots}) == 3
-    logitlab("build", cwd=roots[0])
-    assert len(list(roots[0].glob("release/*/*.ipynb"))) == 4
+    assert_a_new_assignment_is_marked(logitlab, Course(roots[0]))
+    # Without its record, a course is compared with the first release, which the package carries.
+    (roots[1] / "lessons.lock").unlink()
+    assert "up to date" in logitlab("upgrade", cwd=roots[1])
