@@ -129,6 +129,22 @@ def test_data_and_modules_go_out_and_a_tests_own_files_reach_only_the_grader(tmp
     assert "all.zip, answers.csv, export.py, hidden_cases.py, hw.pdf" in capsys.readouterr().out
 
 
+def test_grading_has_every_file_that_nbgrader_released(tmp_path):
+    course = course_with(tmp_path)
+    for folder in (course.source("hw"), course.release("hw")):
+        write_tree(folder, {"model.weights": b"1"})
+    assert Assignment(course, "hw").support == {"model.weights": b"1"}
+
+
+def test_a_stub_may_say_where_the_solution_begins(tmp_path):
+    stub = "# Begin solution\npass\n# End solution"
+    course = course_with(tmp_path, config=f"c.ClearSolutions.code_stub = {{'python': {stub!r}}}")
+    build(course, "hw", check=True)
+    assert not (tmp_path / "gradebook.db").exists()
+    build(course, "hw", trial=False)
+    assert "# Begin solution" in released(course)[0].source
+
+
 def test_a_test_that_crashes_on_the_solution_is_refused(tmp_path):
     with pytest.raises(CourseError, match="hw.ipynb, cell t: .*NameError: name 'duble'"):
         build(course_with(tmp_path, test="assert duble(1) == 2"), "hw")

@@ -50,6 +50,13 @@ def test_headings_labels_and_table_follow_the_cells(points, figure, renumber):
     assert ("`g`" in text) == bool(points[1])
 
 
+@pytest.mark.parametrize(("worth", "wording"), [(4, "Three of"), (9, "Some of")])
+def test_a_typed_share_lasts_only_while_its_section_is_worth_the_same(worth, wording):
+    notebook = lesson([worth], "4")
+    notebook.cells[1].source += "\n\nThree of the points are for speed."
+    assert f"{wording} the points" in written(notebook)
+
+
 @pytest.mark.parametrize("source", ["## Bonus (5 points)", "{{ name }}", "| a | Points |\n|-|-|"])
 def test_a_plain_assignments_own_text_is_left_alone(source):
     assert written(new_notebook(cells=[new_markdown_cell(source)]), correct=False) == source

@@ -13,11 +13,13 @@ from sqlalchemy import select
 from logitlab.course.folder import Course
 from logitlab.course.handout import Handout
 from logitlab.course.side_files import Release
-from logitlab.gradebook.connection import transact
+from logitlab.course.stored import stored_rows
 from logitlab.gradebook.deadlines import Deadlines
 from logitlab.notebook.document import cell_name, dump_document
 from logitlab.notebook.notice import notice_text
 from logitlab.support.errors import CourseError
+from logitlab.support.files import digest_tree, write_atomically
+from pathlib import Path
 from logitlab.support.times import find_zone
 
 
@@ -40,7 +42,7 @@ def _due(course: Course, assignment: str) -> str:
         due = settings.time(written, "due")
     elif written is None:
         query = select(api.Assignment.duedate).filter_by(name=assignment)
-        due = transact(course, lambda session: session.scalar(query))
+        due = next((row.duedate for row in stored_rows(course, query)), None)
     if due is None:
         return ""
     zone = settings.timezone or "UTC"
@@ -76,12 +78,17 @@ def _texts(handout: Handout) -> Iterator[tuple[str, str, bytes]]:
                         yield f"{member.filename} in {name}", member.filename, archive.read(member)
 
 
-def zipped(assignment: str, files: dict[str, bytes]) -> bytes:
+def write_zip(path: Path, files: dict[str, bytes]) -> None:
     """The same bytes for the same files, with the assignment's folder at the top."""
+    label = digest_tree(files).encode()
+    # A zip ends with its comment, so an unchanged one needn't be packed again.
+    if path.is_file() and path.read_bytes().endswith(label):
+        return
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
+        archive.comment = label
         for name, content in sorted(files.items()):
-            entry = zipfile.ZipInfo(f"{assignment}/{name}")
+            entry = zipfile.ZipInfo(f"{path.stem}/{name}")
             entry.external_attr = 0o100644 << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
+    write_atomically(path, packed.getvalue())

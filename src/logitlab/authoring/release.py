@@ -5,7 +5,7 @@ import contextlib
 from nbgrader.converters import GenerateAssignment
 from traitlets import TraitError
 
-from logitlab.authoring.packing import refuse_leaks, release_files, zipped
+from logitlab.authoring.packing import refuse_leaks, release_files, write_zip
 from logitlab.authoring.trial import try_out
 from logitlab.course.assignment import Assignment
 from logitlab.course.config import CONFIG_FILE, refuse_unsupported
@@ -31,25 +31,26 @@ def build(course: Course, name: str, *, check: bool = False, trial: bool = True)
     refresh_support(course, name)
     assignment = Assignment(course, name)
     assignment.handout.is_for_release = True
-    notes = refuse_leaks(assignment.handout, plain=assignment.is_plain)
+    _tell(name, _withheld(assignment))
+    _tell(name, refuse_leaks(assignment.handout, plain=assignment.is_plain))
     files, target = release_files(course, name, assignment.handout), course.release(name)
     stale = differing(read_tree(target), files)
     if not check:
         if trial:
-            notes += try_out(assignment)
+            _tell(name, try_out(assignment))
         save_structure(course, name, {n: each.recorded for n, each in assignment.stripped.items()})
         assignment.handout.note_release()
-        archive = course.exports / f"{name}.zip"
-        if stale or not archive.exists():
-            # A stale zip must not outlive an interruption.
-            archive.unlink(missing_ok=True)
+        if stale:
             replace_tree(target, files)
-            write_atomically(archive, zipped(name, files))
+        write_zip(course.exports / f"{name}.zip", files)
         converter.set_permissions(name, ".")
         _call_hook(converter, "post_convert_hook", course, name)
-    for note in [*notes, *_withheld(assignment)]:
-        print(f"{name}: {note}")
     return [str(target / file) for file in stale]
+
+
+def _tell(assignment: str, notes: list[str]) -> None:
+    for note in notes:
+        print(f"{assignment}: {note}", flush=True)
 
 
 def _converter(course: Course) -> GenerateAssignment:

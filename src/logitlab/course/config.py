@@ -30,6 +30,7 @@ MOVED_TO_DIRECTORY = (
     *("course_id", "db_url", "ignore", "directory_structure", "source_directory"),
     *("release_directory", "submitted_directory", "autograded_directory", "feedback_directory"),
 )
+ON_FAILURE = {"allow_errors": True, "error_on_timeout": None, "interrupt_on_timeout": True}
 OWN_STEPS = "logitlab has its own steps for this"
 
 # By the stage that it would change: a setting, the value that changes nothing, and what to do.
@@ -51,7 +52,7 @@ UNSUPPORTED: dict[Stage, dict[str, tuple[object, str]]] = {
         **{
             f"{section}.{name}": (value, "A cell that fails or runs too long costs only its tests")
             for section in ("Execute", "ExecutePreprocessor")
-            for name, value in {"allow_errors": True, "error_on_timeout": None}.items()
+            for name, value in ON_FAILURE.items()
         },
     },
     "feedback": {},

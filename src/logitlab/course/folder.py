@@ -69,7 +69,8 @@ class Course:
         """One of logitlab's own sections of the config. traitlets would ignore a misspelling."""
         name = section.__name__
         for written in self.config.keys() - {name}:
-            if difflib.get_close_matches(written.casefold(), [name.casefold()], cutoff=0.8):
+            is_close = difflib.get_close_matches(written.casefold(), [name.casefold()], cutoff=0.8)
+            if is_close and not written.endswith("App"):
                 raise CourseError(f"{CONFIG_FILE}: there is no c.{written}. Write c.{name}.")
         known = section.class_trait_names(config=True)
         if unknown := sorted(self.config.get(name, {}).keys() - known):

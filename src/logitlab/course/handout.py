@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from nbgrader import api
-from sqlalchemy import NullPool, create_engine, inspect, select
+from sqlalchemy import select
+
+from logitlab.course.stored import stored_rows
 
 from logitlab.course.folder import Course
 from logitlab.course.leaks import Leaks
@@ -23,7 +25,7 @@ class Handout:
         self._course, self._assignment, self._secrets = course, assignment, secrets
         self._masters = list(masters)
         self.is_for_release = False
-        """A new release doesn't take over AUTOTESTs whose sources are unknown."""
+        """A new release takes nothing over from one that nbgrader made."""
         self._record = f"autotests/{assignment}"
         self._lab = self._masters[0].lab
 
@@ -48,7 +50,13 @@ class Handout:
         public = "\n".join([*(cell.source for cell in given), *solutions])
         recorded = [cell for each in self.notebooks.values() for cell in each.recorded.cells]
         hidden = "\n".join(c.source for c in recorded if c.cell_type == "code" and not self._lab)
-        return sort_files(self._course, self._assignment, self._lab, public, hidden, self.leaks)
+        files = sort_files(self._course, self._assignment, self._lab, public, hidden, self.leaks)
+        if not (self._lab or self.is_for_release):
+            # nbgrader releases every file, and students' work may use any that they were given.
+            source, release = (f(self._assignment) for f in (self._course.source, self._course.release))
+            given = [name for name in files.withheld if (release / name).is_file()]
+            files.for_tests |= {name: (source / name).read_bytes() for name in given}
+        return files
 
     @property
     def support(self) -> dict[str, bytes]:
@@ -79,6 +87,4 @@ class Handout:
             .join(api.Assignment, api.Assignment.id == api.Notebook.assignment_id)
             .where(api.Notebook.name == notebook, api.Assignment.name == self._assignment)
         )
-        with create_engine(self._course.directory.db_url, poolclass=NullPool).connect() as database:
-            is_made = inspect(database).has_table("source_cell")
-            return {row.name: row.source for row in database.execute(query)} if is_made else {}
+        return {row.name: row.source for row in stored_rows(self._course, query)}

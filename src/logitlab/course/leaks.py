@@ -7,6 +7,7 @@ from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolut
 from traitlets.config import Config
 
 from logitlab.course.secrets import Secrets
+from logitlab.notebook.document import SILENT
 from logitlab.notebook.master import Master
 from logitlab.support.files import list_files
 
@@ -14,7 +15,8 @@ from logitlab.support.files import list_files
 LOOSE = r"(?:begin|end)[ _-]*(?:solution|hidden[ _-]*test|mark[ _-]*scheme)"
 # Shorter solutions are too likely to be written twice for good reasons.
 TELLING_LENGTH = 40
-TEXT_SUFFIXES = {".ipynb", ".py", ".r", ".jl", ".m", ".md", ".txt", ".html", ".rst", ".tex", ""}
+TEXT_SUFFIXES = {".ipynb", ".py", ".r", ".jl", ".m", ".md", ".html", ".rst", ".tex"}
+DATA_SET_BYTES = 1_000_000
 
 
 class Leaks:
@@ -39,12 +41,18 @@ class Leaks:
             if name.endswith("_delimeter")
         ]
         # In prose, "a front-end solution" is no delimiter.
-        marker = rf"(?:#|%|//|==|\*\*|^ *\"?) *{LOOSE}|\*\*mark scheme|logitlab\.marking"
+        marker = rf"(?:#|%|//|==|\*\*|^ *\"?) *{LOOSE}"
+        if masters[0].lab:
+            marker += r"|\*\*mark scheme|logitlab\.marking"
+        # A stub may well tell students where to begin their solution.
+        clearing = ClearSolutions(config=config, log=SILENT)
+        stubs = "\n".join([*clearing.code_stub.values(), clearing.text_stub])
+        self._stub_lines = [line.strip().encode() for line in stubs.split("\n") if line.strip()]
         self._marker = re.compile("|".join([f"(?im:{marker})", *delimiters]).encode())
 
     def in_file(self, path: Path) -> bool:
         """Only text is read, which keeps large data sets from slowing every command."""
-        content = path.read_bytes() if _is_text(path.name) else b""
+        content = path.read_bytes() if _is_text(path.name, path.stat().st_size) else b""
         return bool(self.secret_in(path.name, content) or self.solution_in(path.name, content))
 
     def secret_in(self, name: str, content: bytes) -> str | None:
@@ -54,19 +62,21 @@ class Leaks:
             is_copy = path.stat().st_size == len(content) and path.read_bytes() == content
             if is_copy and content.strip():
                 return f"a copy of private/{private}"
-        if _is_text(name) and (marker := self._marker.search(content)):
-            text = marker[0].decode().strip(' "')
-            return f"the text {text!r}, so a secret part is left in it"
+        for marker in self._marker.finditer(content if _is_text(name, len(content)) else b""):
+            if not (name.endswith(".ipynb") and any(marker[0].strip() in s for s in self._stub_lines)):
+                text = marker[0].decode().strip(' "')
+                return f"the text {text!r}, so a secret part is left in it"
         return None
 
     def solution_in(self, name: str, content: bytes) -> str | None:
-        squeezed = _squeezed(content) if _is_text(name) else b""
+        squeezed = _squeezed(content) if _is_text(name, len(content)) else b""
         copied = (answer for text, answer in self._solutions.items() if text in squeezed)
         return next((f"the solution to {answer}" for answer in copied), None)
 
 
-def _is_text(name: str) -> bool:
-    return Path(name).suffix.lower() in TEXT_SUFFIXES
+def _is_text(name: str, size: int) -> bool:
+    suffix = Path(name).suffix.lower()
+    return suffix in TEXT_SUFFIXES or suffix in ("", ".txt") and size < DATA_SET_BYTES
 
 
 def _squeezed(content: bytes) -> bytes:

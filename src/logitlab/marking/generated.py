@@ -16,6 +16,7 @@ from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
 from logitlab.marking.copies import update_copies
 from logitlab.notebook.cells import EXPERIMENT, PICTURE
+from logitlab.notebook.document import cell_name
 from logitlab.notebook.hidden_part import checked_in
 from logitlab.notebook.master import Master, find_lab, read_masters
 from logitlab.support.errors import CourseError
@@ -85,15 +86,14 @@ def _checks(master: Master) -> dict[str, dict[str, list[str]]]:
 def _request(course: Course, master: Master) -> dict[str, Any]:
     answers, checked = {test.name: test.answer for test in master.tests}, _checks(master)
     cells: list[dict[str, Any]] = []
-    for number, cell in enumerate(master.cells, 1):
-        name = f"{cell.grade_id or cell.id or number} of {master.path.name}"
+    for cell in master.cells:
+        named: dict[str, Any] = {"name": f"{cell_name(cell)} of {master.path.name}", "id": cell.grade_id}
         if cell.grade_id in checked:
             answer = answers[cell.grade_id]
-            cells.append({"name": name, "checks": list(checked[cell.grade_id]), "answer": answer})
+            cells.append(named | {"checks": list(checked[cell.grade_id]), "answer": answer})
         elif cell.is_code and not cell.is_test and EXPERIMENT not in cell.tags:
-            cells.append(
-                {"name": name, "picture" if PICTURE in cell.tags else "source": cell.source}
-            )
+            code = {"picture" if PICTURE in cell.tags else "source": cell.source}
+            cells.append(named | code | {"stub": master.solution.sub("", cell.source)})
     mistakes = read_catalogue(course.private, master).mistakes
     return {"cells": cells, "mistakes": [asdict(mistake) for mistake in mistakes]}
 

@@ -33,6 +33,8 @@ def parse_document(content: bytes, name: str) -> NotebookNode:
             notebook = nbformat.convert(notebook, 4)
             for cell in notebook.cells:
                 cell.pop("id", None)
+        for cell in notebook.cells:
+            cell.source = cell.source.replace("\r\n", "\n")
         _validator().upgrade_notebook_metadata(notebook)
     except (ValueError, AttributeError, KeyError, nbformat.ValidationError) as error:
         raise CourseError(f"{name} isn't a readable notebook: {error}") from None

@@ -15,6 +15,11 @@ NUMBER = r"\d+(?:\.\d+)?"
 TYPED = rf"{NUMBER}(?: \+ {NUMBER})*"
 HEADING = re.compile(r"(#{1,6}) +(?:(\d+)\. +)?(.*?)(?: *\([^()]* points?\))? *$")
 TABLE_HEADER = re.compile(r"\|.*\| *Points *\| *$")
+# A share of a section's points, which no longer holds once the section is worth another total.
+TYPED_SHARES = {
+    r"\b(Two|Three|Four|Five|Six)(?= of the points)": "Some",
+    rf"\bearns {NUMBER} points": "earns its share of the points",
+}
 CODE_NAME = re.compile(r"`(\w+)`")
 ROW_START = re.compile(r"\| *((?:\d+(?: to |, | and |[–-])?)*)\.? *([^|]*?) *\|")
 
@@ -45,6 +50,7 @@ def write_points(notebook: NotebookNode, assignment_total: float, *, correct: bo
     """Fill in the placeholders. With `correct`, figures that were typed are put right too."""
     figure = f"{PLACEHOLDER}|{TYPED}" if correct else PLACEHOLDER
     sections, total = _sections(notebook), total_points(notebook)
+    rescaled = False
     for index, cell in enumerate(notebook.cells):
         if cell.cell_type != "markdown":
             continue
@@ -56,8 +62,12 @@ def write_points(notebook: NotebookNode, assignment_total: float, *, correct: bo
         for number, line in _prose(cell):
             if section := sections.get((index, number)):
                 lines[number] = _in_brackets(line, figure, section.points)
+                rescaled = lines[number] != line and not re.search(PLACEHOLDER, line)
             elif lone_label and label.match(line):
                 lines[number] = _in_brackets(line, figure, following)
+            elif rescaled:
+                for share, wording in TYPED_SHARES.items():
+                    lines[number] = re.sub(share, wording, lines[number])
         text = "\n".join(_with_table(lines, figure, list(sections.values()), total))
         if correct:
             shares = rf"(?<=carries ){NUMBER}( of its\s){NUMBER}(?= points)"
