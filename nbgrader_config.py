@@ -8,6 +8,7 @@ c.CourseDirectory.course_id = "logitlab"
 c.GenerateAssignment.exporter_class = "logitlab.handover.Build"
 c.Autograde.exporter_class = "logitlab.handover.Grade"
 c.GenerateFeedback.exporter_class = "logitlab.handover.Feedback"
+c.ExchangeFactory.release_feedback = "logitlab.handover.ReleaseFeedback"
 
 # Shown at the top of each released notebook, with its due date.
 # c.Release.course_name = "Introduction to machine learning"
@@ -29,5 +30,4 @@ c.GenerateFeedback.exporter_class = "logitlab.handover.Feedback"
 # c.Deadlines.percent_per_day = 10
 # c.Deadlines.max_percent = 50
 # c.Deadlines.grace_minutes = 15
-# c.Deadlines.extensions = {"signs": {"sample-01": "2 days", "sample-02": "2026-02-13 17:00"}}
-# c.Deadlines.days_late = {"signs": {"sample-03": 1}}  # where the download gives no time
+# Extensions, waivers and times go in a sheet: run `logitlab late ASSIGNMENT`.

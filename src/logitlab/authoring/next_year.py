@@ -92,7 +92,7 @@ def _names(statements: list[ast.stmt], use: type) -> set[str]:
 
 
 def _left_behind(old: Course, copied: list[Path]) -> list[str]:
-    expected = {"exports", "gradebook.db", *(_setting(old, step) for step in STEPS)}
+    expected = {"exports", "late", "gradebook.db", *(_setting(old, step) for step in STEPS)}
     names = [
         path.name
         for path in sorted(old.root.iterdir())

@@ -5,6 +5,7 @@ import io
 import zipfile
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 
 from nbformat.v4 import new_markdown_cell
 from nbgrader import api
@@ -19,7 +20,6 @@ from logitlab.notebook.document import cell_name, dump_document
 from logitlab.notebook.notice import notice_text
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest_tree, write_atomically
-from pathlib import Path
 from logitlab.support.times import find_zone
 
 

@@ -18,7 +18,6 @@ from logitlab.support.files import (
     differing,
     read_tree,
     replace_tree,
-    write_atomically,
 )
 
 

@@ -56,11 +56,13 @@ def _run_every_cell(assignment: Assignment, runner: Runner) -> Iterator[str]:
         # The runner of a plain assignment has run that very job already.
         job = reference_job(assignment, name) if assignment.is_plain else None
         run = runner.run(job or Job(name, cells, marked=False))
-        for cell, cause in _failures(cells, run):
+        failures = list(_failures(cells, run))
+        for cell, cause in failures:
             fault = f"{name}.ipynb, cell {cell_name(cell)}: {cause}"
             # A plain lesson may show an error on purpose, or hold no solutions.
             if not assignment.is_plain:
-                raise CourseError(fault)
+                others = brief(", ".join(cell_name(other) for other, _ in failures[1:]))
+                raise CourseError(f"{fault}. Also failing: {others}" if others else fault)
             if not cell.is_test:
                 yield fault
 

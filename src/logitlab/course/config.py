@@ -3,10 +3,11 @@
 import contextlib
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from jupyter_core.paths import jupyter_config_path
 from traitlets.config import Config, JSONFileConfigLoader, PyFileConfigLoader
+from traitlets.config.loader import LazyConfigValue
 
 from logitlab.support.errors import CourseError
 
@@ -33,7 +34,14 @@ MOVED_TO_DIRECTORY = (
 ON_FAILURE = {"allow_errors": True, "error_on_timeout": None, "interrupt_on_timeout": True}
 OWN_STEPS = "logitlab has its own steps for this"
 
-# By the stage that it would change: a setting, the value that changes nothing, and what to do.
+
+def _are_nbgraders(steps: Any) -> bool:
+    listed = steps.get_value([]) if isinstance(steps, LazyConfigValue) else steps
+    names = (step if isinstance(step, str) else step.__module__ for step in listed)
+    return all(name.startswith(("nbgrader.", "nbconvert.")) for name in names)
+
+
+# By the stage that it would change: a setting, its harmless value or a test for one, and a remedy.
 UNSUPPORTED: dict[Stage, dict[str, tuple[object, str]]] = {
     "every command": {
         "CourseDirectory.student_id": ("*", "Use --student"),
@@ -55,7 +63,11 @@ UNSUPPORTED: dict[Stage, dict[str, tuple[object, str]]] = {
             for name, value in ON_FAILURE.items()
         },
     },
-    "feedback": {},
+    "feedback": {
+        "GenerateFeedback.pre_convert_hook": (None, "Run it before `logitlab feedback`"),
+        "GenerateFeedback.post_convert_hook": (None, "Run it after `logitlab feedback`"),
+        "GenerateFeedback.preprocessors": (_are_nbgraders, "Take out the steps that are your own"),
+    },
 }
 
 
@@ -91,5 +103,8 @@ def read_config(folder: Path) -> Config:
 def refuse_unsupported(config: Config, stage: Stage) -> None:
     for setting, (harmless, remedy) in UNSUPPORTED[stage].items():
         section, name = setting.split(".")
-        if config.get(section, {}).get(name, harmless) != harmless:
+        if name not in config.get(section, {}):
+            continue
+        value = config[section][name]
+        if not (harmless(value) if callable(harmless) else value == harmless):
             raise CourseError(f"{CONFIG_FILE}: logitlab can't honour c.{setting}. {remedy}.")

@@ -6,12 +6,11 @@ from functools import cached_property
 from nbgrader import api
 from sqlalchemy import select
 
-from logitlab.course.stored import stored_rows
-
 from logitlab.course.folder import Course
 from logitlab.course.leaks import Leaks
 from logitlab.course.secrets import Secrets
 from logitlab.course.side_files import SideFiles, sort_files
+from logitlab.course.stored import stored_rows
 from logitlab.notebook.master import Master
 from logitlab.notebook.points import total_points, write_points
 from logitlab.notebook.strip import Stripped, Stripper
@@ -53,7 +52,9 @@ class Handout:
         files = sort_files(self._course, self._assignment, self._lab, public, hidden, self.leaks)
         if not (self._lab or self.is_for_release):
             # nbgrader releases every file, and students' work may use any that they were given.
-            source, release = (f(self._assignment) for f in (self._course.source, self._course.release))
+            source, release = (
+                f(self._assignment) for f in (self._course.source, self._course.release)
+            )
             given = [name for name in files.withheld if (release / name).is_file()]
             files.for_tests |= {name: (source / name).read_bytes() for name in given}
         return files

@@ -63,7 +63,9 @@ class Leaks:
             if is_copy and content.strip():
                 return f"a copy of private/{private}"
         for marker in self._marker.finditer(content if _is_text(name, len(content)) else b""):
-            if not (name.endswith(".ipynb") and any(marker[0].strip() in s for s in self._stub_lines)):
+            if not (
+                name.endswith(".ipynb") and any(marker[0].strip() in s for s in self._stub_lines)
+            ):
                 text = marker[0].decode().strip(' "')
                 return f"the text {text!r}, so a secret part is left in it"
         return None

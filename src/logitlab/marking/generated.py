@@ -87,7 +87,10 @@ def _request(course: Course, master: Master) -> dict[str, Any]:
     answers, checked = {test.name: test.answer for test in master.tests}, _checks(master)
     cells: list[dict[str, Any]] = []
     for cell in master.cells:
-        named: dict[str, Any] = {"name": f"{cell_name(cell)} of {master.path.name}", "id": cell.grade_id}
+        named: dict[str, Any] = {
+            "name": f"{cell_name(cell)} of {master.path.name}",
+            "id": cell.grade_id,
+        }
         if cell.grade_id in checked:
             answer = answers[cell.grade_id]
             cells.append(named | {"checks": list(checked[cell.grade_id]), "answer": answer})
