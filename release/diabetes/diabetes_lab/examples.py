@@ -375,10 +375,12 @@ def _run_ignores_the_test_split(nb: Any) -> Results:
     return {}
 
 
-@training_run.example("the code that sets params")
+@training_run.example("your code for params, run again with other labels in Y_train")
 def _run_trains(nb: Any) -> Results:
-    # Only read, since training once more would double the wait.
-    _require("Y_train" in Lineage(vars(nb), ["params"]).reads, "it never uses Y_train")
+    # Code that plainly uses the labels is spared the wait for a second training.
+    if "Y_train" not in Lineage(vars(nb), ["params"]).reads:
+        (params,) = rerun(nb, "params", Y_train=1 - _scaled_pima()[1])
+        _require(repr(params) != repr(nb.params), "params isn't worked out from Y_train")
     return {}
 
 

@@ -3,21 +3,25 @@
 import json
 import os
 import sys
-import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .exercise import Example, Exercise, Observation
+from . import wording
+from .calls import add_calls, exercise_named, read_calls
+from .diagnosis import STAND_IN, Diagnosis, Failure
+from .exercise import Call, Exercise, Observation
+from .history import defining_cell, parsed
+from .known import RESULTS_FILE, Known
 from .pictures import ready_made
-from .plain import decode
+from .repair.bench import Bench
 from .stand_ins import LIBRARIES, TEXT_TOOLS, find_stand_in
 from .start import prepare_notebook
+from .steps import ENDLESS, Steps
+from .unwritten import unwritten_function
 
-RESULTS_FILE = "expected.json"
-STAND_IN = "stand-in"
+SLIP_SHARE = 0.5
 
 
 class CheckFailed(AssertionError):
@@ -25,27 +29,11 @@ class CheckFailed(AssertionError):
         return [str(self)]
 
 
-@dataclass
-class Diagnosis:
-    passed: bool
-    message: str
-    mistake: str | None = None
-    unwritten: bool = False
-
-
-@dataclass
-class Known:
-    """What a right answer, and each known mistake, gives on an exercise's examples."""
-
-    right: list[Observation]
-    mistakes: dict[str, list[Observation]]
-    hints: dict[str, str]
-
-
 class Checker:
     """The exercises of one assignment, in the order in which they are set.
 
-    No answer may use the libraries or routines in `stand_ins`, apart from those in `allowed`.
+    No answer may use the libraries or routines in `stand_ins`, apart from those in `allowed`. An
+    answer that one small edit makes right earns at least `slip_share` of its test's points.
     """
 
     def __init__(
@@ -54,11 +42,16 @@ class Checker:
         *,
         stand_ins: Iterable[str] = LIBRARIES,
         allowed: Iterable[str] = TEXT_TOOLS,
+        slip_share: float = SLIP_SHARE,
     ) -> None:
         self._stand_ins, self._allowed = tuple(stand_ins), tuple(allowed)
+        self._slip_share = slip_share
         self.folder = Path(examples_file).parent
         self.exercises: dict[str, Exercise] = {}
         self.latest: dict[str, Diagnosis] = {}
+        self._calls = read_calls(self.folder)
+        for name in self._calls:
+            self.exercise(name)
 
     def exercise(
         self,
@@ -67,13 +60,18 @@ class Checker:
         defines: Iterable[str] = (),
         stand_ins: Iterable[str] = (),
         allowed: Iterable[str] = (),
+        slip_share: float | None = None,
     ) -> Exercise:
         """`name` is the answer cell's grade id, and by default the name that it defines.
 
-        `stand_ins` and `allowed` add to the assignment's own.
+        `stand_ins` and `allowed` add to the assignment's own, and `slip_share` replaces it.
         """
         stand_ins, allowed = (*self._stand_ins, *stand_ins), (*self._allowed, *allowed)
-        self.exercises[name] = Exercise(name, tuple(defines) or (name,), stand_ins, allowed)
+        share = self._slip_share if slip_share is None else slip_share
+        if not 0 <= share < 1:
+            raise ValueError(f"The slip_share of {name} is {share}. It must be from 0 to below 1.")
+        self.exercises[name] = Exercise(name, tuple(defines) or (name,), stand_ins, allowed, share)
+        add_calls(self.exercises[name], self._calls.get(name, []))
         return self.exercises[name]
 
     @cached_property
@@ -82,14 +80,7 @@ class Checker:
 
     @cached_property
     def known(self) -> dict[str, Known]:
-        return {
-            name: Known(
-                _observations(entry["right"]),
-                {key: _observations(each["results"]) for key, each in entry["mistakes"].items()},
-                {key: each["hint"] for key, each in entry["mistakes"].items()},
-            )
-            for name, entry in self._stored["exercises"].items()
-        }
+        return {name: Known.read(entry) for name, entry in self._stored["exercises"].items()}
 
     def start(self) -> None:
         """Report on the environment, and make modules in a `deps` folder importable."""
@@ -101,26 +92,93 @@ class Checker:
                 ready_made.update(self._stored["pictures"])
         prepare_notebook(self, grading)
 
-    def check(self, name: str) -> None:
-        """Try an answer on the public examples and say how it went."""
-        diagnosis = self.latest[name] = self.diagnose(name, sys._getframe(1).f_globals)
+    def check(self, name: str, *calls: str) -> None:
+        """Try an answer on the public examples and say how it went.
+
+        It takes the exercise's id, or calls of its function, which the build makes examples of.
+        """
+        name = exercise_named(name)
+        if name not in self.exercises or name not in self.known:
+            print(
+                f"○ {name} has no examples yet. Save the notebook, run `logitlab build` and "
+                "restart the kernel."
+            )
+            return
+        namespace, purpose = sys._getframe(1).f_globals, os.environ.get("NBGRADER_EXECUTION")
+        diagnosis = self.diagnose(name, namespace)
+        if diagnosis.example is not None:
+            # A hint about this answer would mislead while something that it calls is wrong.
+            if earlier := self._failing_callee(name, diagnosis.example, namespace):
+                diagnosis.message = (
+                    f"✗ {name} uses {earlier}, which doesn't pass its check. Fix that first."
+                )
+            elif purpose != "autograde":
+                # Grading does its own search, once it knows which earlier answers to replace.
+                diagnosis = self.diagnose(name, namespace, seen=diagnosis.seen, repairs=1)
+        self.latest[name] = diagnosis
         # Validate notices only errors, while an error under autograde would zero the cell.
-        if not diagnosis.passed and os.environ.get("NBGRADER_EXECUTION") == "validate":
+        if not diagnosis.passed and purpose == "validate":
             raise CheckFailed(diagnosis.message)
         print(diagnosis.message)
 
-    def diagnose(self, name: str, namespace: dict[str, Any]) -> Diagnosis:
-        diagnosis = self._diagnose_alone(name, namespace)
-        if diagnosis.passed or diagnosis.unwritten or diagnosis.mistake == STAND_IN:
-            return diagnosis
-        # A hint about this answer would mislead while something that it calls is wrong.
-        for earlier in self._called_by(name, namespace):
-            cause = self._diagnose_alone(earlier, namespace)
-            if not cause.passed and cause.mistake != STAND_IN:
-                return Diagnosis(
-                    False, f"✗ {name} uses {earlier}, which doesn't pass its check. Fix that first."
-                )
-        return diagnosis
+    def diagnose(
+        self,
+        name: str,
+        namespace: dict[str, Any],
+        *,
+        seen: list[Observation] | None = None,
+        repairs: int = 0,
+    ) -> Diagnosis:
+        """`seen` saves running the examples again. `repairs` is how many to search for."""
+        exercise, known = self.exercises[name], self.known[name]
+        source = self.source(name, namespace)
+        missing = [wanted for wanted in exercise.defines if wanted not in namespace]
+        if source and (missing or parsed(source) is None):
+            seen = seen or self._observe_cell(name, namespace, source)
+        elif not missing:
+            seen = seen or exercise.observe(namespace)
+        if not seen or missing and not seen[0].error:
+            return _unwritten(
+                f"{name} isn't written yet, or its cell hasn't run: {missing[0]} is not defined."
+            )
+        for error in (each.error for each in seen if each.error):
+            if waiting := self._waiting_for(name, error, namespace):
+                return _unwritten(waiting)
+        if routine := self.stand_in(name, namespace):
+            message = (
+                f"✗ {name} calls {routine}, which does the exercise for you, so it would get no "
+                "marks.\n  Write it yourself. Comparing with a library in another cell is fine."
+            )
+            return Diagnosis(False, message, STAND_IN)
+        if known.failing(exercise, seen):
+            return Failure(exercise, known, namespace, source, seen).diagnose(repairs)
+
+        message = f"✓ {name} passes the visible check."
+        for example, got, right in zip(exercise.examples, seen, known.right, strict=True):
+            if example.advice and not example.agree(got, right):
+                message += f"\n  Note: {example.advice}"
+        if not any(known.prints):
+            message += wording.printed(seen[0].printed)
+        return Diagnosis(True, message, seen=seen, source=source)
+
+    def diagnose_case(
+        self, name: str, namespace: dict[str, Any], case: Call, repairs: int
+    ) -> Diagnosis:
+        source = self.source(name, namespace)
+        failure = Failure(self.exercises[name], self.known[name], namespace, source, [])
+        return failure.diagnose_case(case, repairs)
+
+    def observe_warily(self, name: str, namespace: dict[str, Any]) -> list[Observation]:
+        """For an answer that may never finish."""
+        seen: list[Observation] = []
+        for example in self.exercises[name].examples:
+            is_stuck = seen and seen[-1].error
+            steps = Steps(namespace, ENDLESS)
+            seen.append(seen[-1] if is_stuck else example.observe(namespace, steps.counting))
+        return seen
+
+    def source(self, name: str, namespace: dict[str, Any]) -> str:
+        return defining_cell(namespace, self.exercises[name].defines) or ""
 
     def stand_in(self, name: str, namespace: dict[str, Any]) -> str | None:
         exercise = self.exercises[name]
@@ -130,7 +188,30 @@ class Checker:
             namespace, exercise.defines, exercise.stand_ins, exercise.allowed, skip=others
         )
 
-    def _called_by(self, name: str, namespace: dict[str, Any]) -> list[str]:
+    def _observe_cell(self, name: str, namespace: dict[str, Any], source: str) -> list[Observation]:
+        """For a cell that failed before it had set its names: every example meets that failure."""
+        exercise = self.exercises[name]
+        with Bench(exercise, namespace).holding(source) as trial:
+            seen = trial.observe(exercise.examples[0], Steps(namespace, ENDLESS))
+        return [seen] * len(exercise.examples)
+
+    def _waiting_for(self, name: str, error: BaseException, namespace: dict[str, Any]) -> str:
+        """What has to be written or run first, where the error is no fault of the answer's."""
+        stub = unwritten_function(error)
+        if stub and stub.partition(".")[0] not in (*self.exercises[name].defines, "<module>"):
+            return f"{name} uses {stub}, which isn't written yet."
+        if stub:
+            advice = "Write your code in place of its `raise NotImplementedError()` line."
+            return f"{name if stub == '<module>' else stub} isn't written yet.\n  {advice}"
+        needed = error.name if type(error) is NameError else None
+        if needed in self.known[name].above and needed not in namespace:
+            return (
+                f"{name} needs {needed}, and the cell that defines it hasn't run.\n"
+                "  Run the cells above this one, and put that cell back if it was deleted."
+            )
+        return ""
+
+    def _failing_callee(self, name: str, example: int, namespace: dict[str, Any]) -> str | None:
         called = set()
 
         def note(frame: Any, event: str, _: Any) -> None:
@@ -140,73 +221,16 @@ class Checker:
         profiler = sys.getprofile()
         sys.setprofile(note)
         try:
-            self.exercises[name].examples[0].observe(namespace)
+            self.exercises[name].examples[example].observe(namespace)
         finally:
             sys.setprofile(profiler)
-        earlier = list(self.exercises)[: list(self.exercises).index(name)]
-        return [other for other in earlier if called & set(self.exercises[other].defines)]
-
-    def _diagnose_alone(self, name: str, namespace: dict[str, Any]) -> Diagnosis:
-        exercise = self.exercises[name]
-        if missing := [wanted for wanted in exercise.defines if wanted not in namespace]:
-            return _unwritten(
-                f"{name} isn't written yet, or its cell hasn't run: {missing[0]} is not defined."
-            )
-        seen = exercise.observe(namespace)
-        if unwritten := next((each.unwritten for each in seen if each.unwritten), None):
-            if unwritten.partition(".")[0] in exercise.defines:
-                advice = "Write your code in place of its `raise NotImplementedError()` line."
-                return _unwritten(f"{unwritten} isn't written yet.\n  {advice}")
-            return _unwritten(f"{name} uses {unwritten}, which isn't written yet.")
-        if routine := self.stand_in(name, namespace):
-            message = (
-                f"✗ {name} calls {routine}, which does the exercise for you, so it would get no "
-                "marks.\n  Write it with NumPy. Comparing with a library in another cell is fine."
-            )
-            return Diagnosis(False, message, STAND_IN)
-
-        expected = self.known[name].right
-        advice = ""
-        for index, example in enumerate(exercise.examples):
-            complaint = next(example.complaints(seen[index], expected[index]), None)
-            if complaint and example.advice:
-                advice += f"\n  Note: {example.advice}"
-            elif complaint:
-                lines = [f"✗ {name}: {complaint}.", f"Example: {example.description}."]
-                mistake = self._recognise(exercise, seen, expected, index)
-                if mistake:
-                    lines.append(f"Hint: {self.known[name].hints[mistake]}")
-                return Diagnosis(False, _laid_out(lines), mistake)
-        return Diagnosis(True, f"✓ {name} passes the visible check.{advice}")
-
-    def _recognise(
-        self, exercise: Exercise, seen: list[Observation], expected: list[Observation], first: int
-    ) -> str | None:
-        """The known mistake that goes wrong in the same way on the first failing example."""
-        examples: list[Example] = exercise.examples
-        # Many mistakes break the same yes-or-no property, so that alone identifies none.
-        vague = not seen[first].failure and all(
-            isinstance(value, bool) for value in expected[first].values.values()
-        )
-        closeness = {}
-        for mistake, known in self.known[exercise.name].mistakes.items():
-            if not examples[first].agree(seen[first], known[first]):
-                continue
-            same = [e.agree(a, b) for e, a, b in zip(examples, seen, known, strict=True)]
-            if all(same if vague else same[: first + 1]):
-                closeness[mistake] = sum(same)
-        return max(closeness, key=closeness.__getitem__, default=None)
+        for earlier in list(self.exercises)[: list(self.exercises).index(name)]:
+            if earlier in self.known and called & set(self.exercises[earlier].defines):
+                cause = self.diagnose(earlier, namespace)
+                if not cause.passed and cause.mistake != STAND_IN:
+                    return earlier
+        return None
 
 
 def _unwritten(message: str) -> Diagnosis:
     return Diagnosis(False, f"○ {message}", unwritten=True)
-
-
-def _laid_out(lines: list[str]) -> str:
-    """JupyterLab would break a long line in the middle of a number, and Validate cuts it off."""
-    wrapper = textwrap.TextWrapper(82, subsequent_indent="    ", break_on_hyphens=False)
-    return "\n  ".join(map(wrapper.fill, lines))
-
-
-def _observations(stored: list[dict[str, Any]]) -> list[Observation]:
-    return [Observation(decode(each["values"]), each["failure"]) for each in stored]

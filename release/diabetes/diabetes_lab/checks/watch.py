@@ -27,6 +27,12 @@ class Notebook:
         raise NameError(f"name {name!r} is not defined", name=name)
 
 
+def restore(namespace: dict[str, Any], before: dict[str, Any]) -> None:
+    for name in namespace.keys() - before.keys():
+        del namespace[name]
+    namespace.update(before)
+
+
 class CappedText(io.StringIO):
     def write(self, text: str) -> int:
         super().write(text[: max(0, MAX_PRINTED - self.tell())])

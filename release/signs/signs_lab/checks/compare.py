@@ -6,6 +6,8 @@ import numpy as np
 
 from .plain import Opaque
 
+SHOWN = 8
+
 
 def difference(got: Any, expected: Any, rtol: float, atol: float) -> str | None:
     """The rest of a sentence whose subject is the result, or None where the two agree."""
@@ -24,6 +26,16 @@ def difference(got: Any, expected: Any, rtol: float, atol: float) -> str | None:
             difference(*pair, rtol, atol) for pair in zip(got, expected, strict=True)
         ):
             return None
+        if len(got) != len(expected) and max(len(got), len(expected)) > SHOWN:
+            return f"has {len(got)} entries, but should have {len(expected)}"
+        for index, pair in enumerate(zip(got, expected, strict=False)):
+            is_plain = index < SHOWN and np.isscalar(pair[1]) and np.isscalar(pair[0])
+            if (
+                not is_plain
+                and len(got) == len(expected)
+                and (text := difference(*pair, rtol, atol))
+            ):
+                return f"has an item [{index}] that {text}"
         return f"is {brief(got)}, but should be {brief(expected)}"
     if not isinstance(expected, np.ndarray | int | float):
         return None if repr(got) == repr(expected) else f"is {brief(got)}, not {brief(expected)}"
@@ -48,6 +60,9 @@ def _number_difference(
     values = (
         f"{brief(got)}, but should be {'about ' * bool((target != expected).any())}{brief(target)}"
     )
+    if got.size > 2 * SHOWN or max(got.shape, default=0) > SHOWN:
+        at = tuple(np.argwhere(~np.isclose(theirs, ours, rtol, atol, equal_nan=True))[0].tolist())
+        values = f"{brief(got[at].item())} at {list(at)}, but should be {brief(target[at].item())}"
     if np.isfinite([ours, theirs]).all() and np.count_nonzero(target) > 1:
         factor = float(np.vdot(theirs, ours) / np.vdot(ours, ours))
         if factor and np.allclose(theirs, factor * ours, rtol, atol):
@@ -75,7 +90,7 @@ def brief(value: Any) -> str:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        items = [brief(item) for item in value[:8]] + ["…"] * (len(value) > 8)
+        items = [brief(item) for item in value[:SHOWN]] + ["…"] * (len(value) > SHOWN)
         return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(items))
     if isinstance(value, Opaque):
         return describe(value)

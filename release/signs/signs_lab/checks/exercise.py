@@ -1,7 +1,7 @@
 """An exercise's public examples, and what a notebook's answer does on them."""
 
-import traceback
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +9,11 @@ import numpy as np
 
 from .compare import describe, difference
 from .plain import decode, encode
-from .unwritten import unwritten_function
+from .steps import Endless
 from .watch import Notebook, watch
 
 Call = Callable[[Any], dict[str, Any]]
+Around = Callable[[], AbstractContextManager[Any]]
 
 
 class Problem(Exception):
@@ -35,8 +36,10 @@ def named(result: Any, *names: str) -> dict[str, Any]:
 class Observation:
     values: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
-    where: str = ""
-    unwritten: str = ""
+    error: BaseException | None = None
+    """What the answer raised. A `Problem` is the example's own complaint, and isn't kept."""
+    printed: str = ""
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -48,20 +51,31 @@ class Example:
     quiet: bool
     advice: str
 
-    def observe(self, namespace: dict[str, Any]) -> Observation:
-        watched = watch(lambda: encode(self.call(Notebook(namespace))), seed=0)
+    def observe(self, namespace: dict[str, Any], around: Around = nullcontext) -> Observation:
+        def call() -> Any:
+            with around():
+                results = self.call(Notebook(namespace))
+            return encode(results)
+
+        watched = watch(call, seed=0)
+        seen = Observation(printed=watched.stdout, warnings=watched.warnings)
         error = watched.error
         if isinstance(error, Problem):
-            return Observation(failure=str(error))
-        if error is not None:
-            return _observe_error(error, namespace)
-        if self.quiet and watched.warnings:
-            return Observation(failure=f'NumPy warns "{watched.warnings[0]}"')
-        return Observation(decode(watched.value))
+            seen.failure = str(error)
+        elif isinstance(error, Endless):
+            seen.failure, seen.error = "it doesn't finish", error
+        elif error is not None:
+            message = str(error)[:200].strip()
+            seen.failure, seen.error = f"it raises {type(error).__name__}: {message}", error
+        elif self.quiet and watched.warnings:
+            seen.failure = f'NumPy warns "{watched.warnings[0]}"'
+        else:
+            seen.values = decode(watched.value)
+        return seen
 
     def complaints(self, got: Observation, expected: Observation) -> Iterator[str]:
         if got.failure != expected.failure:
-            yield got.failure + got.where
+            yield got.failure
         for label, value in expected.values.items() if not got.failure else ():
             if text := difference(got.values.get(label), value, self.rtol, self.atol):
                 yield (
@@ -74,22 +88,13 @@ class Example:
         return first.failure == second.failure and not any(self.complaints(first, second))
 
 
-def _observe_error(error: BaseException, namespace: dict[str, Any]) -> Observation:
-    seen = Observation(failure=f"it raises {type(error).__name__}: {str(error)[:200].strip()}")
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals is namespace:
-            function = frame.f_code.co_qualname.partition(".<")[0]
-            seen.where = f" (in {function}, line {line} of its cell)"
-    seen.unwritten = unwritten_function(error) or ""
-    return seen
-
-
 @dataclass
 class Exercise:
     name: str
     defines: tuple[str, ...]
     stand_ins: tuple[str, ...]
     allowed: tuple[str, ...]
+    slip_share: float
     examples: list[Example] = field(default_factory=list)
 
     def example(
