@@ -170,9 +170,8 @@ def test_the_image_has_this_machines_versions_what_the_course_imports_and_no_sol
     course = plain_course(tmp_path, "assert double(1) == 2", given=["import hypothesis, os"])
     files = build_files(Assignment(configure(course, "c.Container.packages = ['sympy']"), "hw"))
     assert f"numpy=={version('numpy')}" in files["grader.txt"].decode().split()
-    assert {f"hypothesis=={version('hypothesis')}", "sympy"} < {
-        *files["course.txt"].decode().split()
-    }
+    assert f"hypothesis=={version('hypothesis')}" in files["course.txt"].decode().split()
+    assert "sympy" in files["more.txt"].decode().split()
     assert "logitlab/cli/container.py" in files
     assert not [name for name in files if name.endswith(".ipynb")]
 

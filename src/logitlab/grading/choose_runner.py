@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import tempfile
 from collections.abc import Callable, Collection, Generator, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -66,4 +67,7 @@ def _on_this_system(
         fast = held.enter_context(ForkRunner.started(assignment, isolation))
     if fast and not assignment.is_plain:
         return fast
-    return PlainRunner(assignment, fast, isolation)
+    folder = tempfile.TemporaryDirectory(prefix="logitlab-", ignore_cleanup_errors=True)
+    base = Path(held.enter_context(folder))
+    base.chmod(0o711)
+    return PlainRunner(assignment, fast, isolation, base)

@@ -46,27 +46,27 @@ SECONDS_TO_SEED = 300
 class KernelRunner:
     assignment: Assignment
     isolation: Isolation = Isolation.NONE
+    base: Path | None = None
+    """Holds each kernel's folder, which a worker that is killed couldn't remove."""
 
     def run(self, job: Job) -> Run:
         if self.isolation is Isolation.FULL and (problem := namespace_problem()):
             raise NoKernel(problem)
         with contextlib.ExitStack() as held:
-            execution = KernelExecution(self.assignment, job, held, self.isolation)
+            execution = KernelExecution(self, job, held)
             execution.start()
         return execution.run
 
 
 class KernelExecution(Execution):
-    def __init__(
-        self, assignment: Assignment, job: Job, held: contextlib.ExitStack, isolation: Isolation
-    ) -> None:
-        super().__init__(assignment, job, held)
-        self._isolation = isolation
+    def __init__(self, runner: KernelRunner, job: Job, held: contextlib.ExitStack) -> None:
+        super().__init__(assignment := runner.assignment, job, held)
+        self._isolation, self._base = runner.isolation, runner.base
         self._spec = find_kernel(self._master, KernelSettings.of(assignment.course.config))
 
     def _restart(self) -> None:
         assignment, job, enter = self._assignment, self._job, self._held.enter_context
-        temporary = tempfile.TemporaryDirectory(prefix="logitlab-", ignore_cleanup_errors=True)
+        temporary = tempfile.TemporaryDirectory(dir=self._base, ignore_cleanup_errors=True)
         scratch = Path(enter(temporary)).resolve()
         folder = scratch / "work" / assignment.name
         lay_out(assignment, None, folder, job.deps)

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+from pathlib import Path
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.job import Abandoned, Job, Run, Runner
@@ -11,9 +12,12 @@ from logitlab.sandbox.isolation import Isolation, NoKernel
 
 
 class PlainRunner:
-    def __init__(self, assignment: Assignment, fast: Runner | None, isolation: Isolation) -> None:
-        """Runs each notebook's reference, which tells what that notebook needs."""
+    def __init__(
+        self, assignment: Assignment, fast: Runner | None, isolation: Isolation, base: Path
+    ) -> None:
+        """Runs the references, which tell what each notebook needs. `base` is for kernels."""
         self._assignment, self._fast, self._isolation = assignment, fast, isolation
+        self._base = base
         self._in_kernel: set[str] = set()
         self._references: dict[str, tuple[Job, Run]] = {}
         for name in assignment.masters:
@@ -57,7 +61,7 @@ class PlainRunner:
         # The usual class needs no kernel, and doesn't wait for these libraries to load.
         from logitlab.grading.kernel_runner import KernelRunner
 
-        return KernelRunner(self._assignment, self._isolation).run(job)
+        return KernelRunner(self._assignment, self._isolation, self._base).run(job)
 
 
 def _excused(job: Job, reference: Run) -> Run:

@@ -19,7 +19,8 @@ IMAGE = "localhost/logitlab-grader"
 CAPABILITIES = ("SETUID", "SETGID", "CHOWN", "FOWNER", "DAC_OVERRIDE", "KILL", "SYS_PTRACE")
 RUN_OPTIONS = (
     *("--rm", "--interactive", "--network=none", "--log-driver=none", "--pull=never"),
-    *("--security-opt=no-new-privileges", "--cap-drop=ALL", "--stop-signal=SIGKILL"),
+    *("--security-opt=no-new-privileges", "--cap-drop=ALL"),
+    *("--stop-signal=SIGKILL", "--sig-proxy=false"),
     *(f"--cap-add={name}" for name in CAPABILITIES),
 )
 SECONDS_TO_ANSWER, SECONDS_TO_END = 60, 5
@@ -63,7 +64,7 @@ def built_image(engine: str, files: Mapping[str, bytes]) -> str:
             errors="replace",
         ) as build:
             for line in filter(None, map(str.strip, build.stdout or ())):
-                last_lines.append(line)
+                last_lines.append(line[:300])
                 if "already satisfied" not in line:
                     _say(f"  {line[:110]}")
     if build.returncode:

@@ -22,6 +22,8 @@ LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"
 NOT_NEEDED = ("pygraphviz",)
 IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 
+# What works together here is copied as it is, even where pip would choose otherwise.
+COPY_VERSIONS = "python3 -m pip install --no-deps --ignore-requires-python -r"
 CONTAINERFILE = """\
 FROM {base}
 USER 0
@@ -29,10 +31,11 @@ RUN python3 -c "import sys; sys.version_info[:2] == {version} or sys.exit('{mism
 ENV PIP_BREAK_SYSTEM_PACKAGES=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 ENV MPLCONFIGDIR=/opt/matplotlib
 COPY grader.txt /opt/
-RUN python3 -m pip install -r /opt/grader.txt && python3 -c "import matplotlib.font_manager"
+RUN {copy} /opt/grader.txt
 {setup}
-COPY course.txt /opt/
-RUN python3 -m pip install -r /opt/grader.txt -r /opt/course.txt
+COPY course.txt more.txt /opt/
+RUN {copy} /opt/course.txt && python3 -m pip install -c /opt/grader.txt -r /opt/more.txt \\
+    && python3 -c "import matplotlib.font_manager"
 COPY logitlab /opt/logitlab
 RUN cd $(python3 -c "import site; print(site.getsitepackages()[0])") \\
     && cp -r /opt/logitlab . && python3 -m compileall -q logitlab && chmod -R a+rX logitlab
@@ -51,17 +54,19 @@ def build_files(assignment: Assignment) -> dict[str, bytes]:
     """The folder that the image is built from. Nothing of the course is in it."""
     settings = assignment.course.settings(Container)
     own = [each for each in _required_by("logitlab", {""}) if each.name not in NOT_NEEDED]
-    grader = pinned(own)
-    course = pinned(map(Requirement, _imported_by(assignment))) - grader
+    grader, linux_only = versions_of(own)
+    course, others = versions_of(map(Requirement, _imported_by(assignment)))
     texts = {
         "Containerfile": CONTAINERFILE.format(
             base=settings.base_image,
+            copy=COPY_VERSIONS,
             version=sys.version_info[:2],
             mismatch=f"c.Container.base_image must have Python {PYTHON}, as logitlab has here.",
             setup="\n".join(f"RUN {command}" for command in settings.setup),
         ),
         "grader.txt": "\n".join(sorted(grader)),
-        "course.txt": "\n".join([*sorted(course), *settings.packages]),
+        "course.txt": "\n".join(sorted(course - grader)),
+        "more.txt": "\n".join([*sorted(linux_only | others), *settings.packages]),
     }
     package = read_tree(Path(logitlab.__file__).parent)
     # Student code can read the installed package, so the course inside it stays out.
@@ -69,9 +74,9 @@ def build_files(assignment: Assignment) -> dict[str, bytes]:
     return code | {name: text.encode() for name, text in texts.items()}
 
 
-def pinned(requirements: Iterable[Requirement]) -> set[str]:
-    """These and all that they need on Linux, at the versions installed here, where they are."""
-    lines, seen, waiting = set(), set(), list(requirements)
+def versions_of(requirements: Iterable[Requirement]) -> tuple[set[str], set[str]]:
+    """Of these and all that they need on Linux: those installed here, pinned, and the rest."""
+    pinned, missing, seen, waiting = set(), set(), set(), list(requirements)
     while waiting:
         wanted = waiting.pop()
         name = canonicalize_name(wanted.name)
@@ -79,11 +84,11 @@ def pinned(requirements: Iterable[Requirement]) -> set[str]:
             continue
         seen.add(key)
         try:
-            lines.add(f"{name}=={Version(metadata.version(name)).public}")
+            pinned.add(f"{name}=={Version(metadata.version(name)).public}")
             waiting += _required_by(name, {"", *wanted.extras})
         except metadata.PackageNotFoundError:
-            lines.add(f"{name}{wanted.specifier}")
-    return lines
+            missing.add(f"{name}{wanted.specifier}")
+    return pinned, missing
 
 
 def _required_by(name: str, extras: set[str]) -> list[Requirement]:
