@@ -38,6 +38,8 @@ def test_an_added_cell_cannot_undo_an_answer_that_has_been_tested(tiny_course):
     outcome = grade(tiny_course)
     for student in OVERWRITING:
         assert scores(outcome, student) == FULL, student
+    # The others are put right by a reference in the place of the earlier answer.
+    for student in ("import", "del", "reset"):
         assert "marked without added lines that overwrite" in outcome.flags[student][0]
 
 

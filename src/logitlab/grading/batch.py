@@ -9,11 +9,11 @@ from logitlab.course.config import refuse_unsupported
 from logitlab.course.folder import Course
 from logitlab.course.record import RECORD_FILE, read_record
 from logitlab.gradebook.adoption import adopt_hand_marks
-from logitlab.gradebook.deadlines import Deadlines, read_timestamp, settled_marks
+from logitlab.gradebook.deadlines import Deadlines, read_timestamp
 from logitlab.gradebook.freshness import outdated
 from logitlab.gradebook.marks import Marks, read_marks
 from logitlab.gradebook.recording import Recorder
-from logitlab.gradebook.standing import flags_of, lacks_marks
+from logitlab.gradebook.standing import Standing, lacks_marks, standings_in
 from logitlab.gradebook.structure import save_structure
 from logitlab.gradebook.students import find_students
 from logitlab.grading.choose_runner import open_runner, share_out
@@ -22,7 +22,7 @@ from logitlab.grading.nbgrader_settings import AutogradeSettings
 from logitlab.grading.reference import check_reference
 from logitlab.marking.generated import refresh_support
 from logitlab.notebook.master import find_lab
-from logitlab.pages.feedback.writer import copy_exchange_files, write_feedback
+from logitlab.pages.feedback.writer import copy_exchange_files, write_pages
 from logitlab.sandbox.isolation import Isolation
 from logitlab.support.console import with_progress
 from logitlab.support.errors import CourseError
@@ -47,6 +47,17 @@ class ClassResult:
     failures: list[str] = field(default_factory=list)
     """Students on whom the grader itself failed."""
 
+    def add(self, standing: Standing) -> None:
+        student, marks, record = standing.student.id, standing.last_marks, standing.record
+        assert marks
+        self.marks[student] = marks
+        if standing.flags:
+            self.flags[student] = standing.flags
+        if record and lacks_marks(record, marks):
+            self.unmarked.add(student)
+        if record and not record.inputs:
+            self.failures.append(student)
+
 
 def grade_class(
     course: Course, name: str, chosen: list[str] | None = None, options: Options | None = None
@@ -66,24 +77,16 @@ def grade_class(
             outcome.graded = outdated(assignment, students, read_marks(course, name))
         if outcome.graded:
             _grade(assignment, outcome.graded, options)
-        unreadable = _save_timestamps(course, name, students)
-        marks, late = settled_marks(course, name)
-        lateness = {student: each.note for student, each in late.items() if each.note} | unreadable
-
+        _save_timestamps(course, name, students)
         for student in students:
-            record = read_record(course, student, name)
-            outcome.marks[student] = marks[student]
-            reasons = flags_of(record, marks[student])
-            if reasons := reasons + ([lateness[student]] if student in lateness else []):
-                outcome.flags[student] = reasons
-            if record and lacks_marks(record, marks[student]):
-                outcome.unmarked.add(student)
-            if record and not record.inputs:
-                outcome.failures.append(student)
             copy_exchange_files(course.submitted(student, name), course.autograded(student, name))
-        # A misspelt id in the extensions belongs to no submission, and still needs saying.
-        outcome.flags |= {key: [text] for key, text in lateness.items() if key not in marks}
-        write_feedback(course, name, outcome.marks)
+        standings, strays = standings_in(assignment, {}, students, just_graded=True)
+        for standing in standings.values():
+            outcome.add(standing)
+        if strays:
+            # A misspelt id in the extensions belongs to no submission, and still needs saying.
+            outcome.flags["?"] = strays
+        write_pages(assignment, standings.values())
     return outcome
 
 
@@ -118,14 +121,9 @@ def _grade(assignment: Assignment, students: list[str], options: Options) -> Non
                 settings.after(student)
 
 
-def _save_timestamps(course: Course, name: str, students: list[str]) -> dict[str, str]:
-    """Returns a sentence about each timestamp that can't be read."""
-    timestamps: dict[str, datetime | None] = {}
-    problems = {}
+def _save_timestamps(course: Course, name: str, students: list[str]) -> None:
+    timestamps: dict[str, datetime | None] = dict.fromkeys(students)
     for student in students:
-        try:
+        with contextlib.suppress(CourseError):  # Its standing says so.
             timestamps[student] = read_timestamp(course.submitted(student, name))
-        except CourseError as error:
-            timestamps[student], problems[student] = None, str(error)
     Recorder(course, name).save_timestamps(timestamps)
-    return problems

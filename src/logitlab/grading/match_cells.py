@@ -1,5 +1,6 @@
 """Which of the course's cells each submitted cell is, whatever has been done to the notebook."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -10,10 +11,16 @@ from logitlab.notebook.names import names_in
 # The share of a given cell's words that an edited copy still has, in their order.
 KEPT_WHEN_EDITED = 0.6
 MOST_WORDS_COMPARED = 2000
+LAB_IMPORT = re.compile(r"\Aimport \w+_lab\n\n")
+
+
+def _words(source: str) -> list[str]:
+    """A cell is the same one with or without the import of the support package."""
+    return LAB_IMPORT.sub("", source).split()
 
 
 def same_text(first: str, second: str) -> bool:
-    return first == second or first.split() == second.split()
+    return first == second or _words(first) == _words(second)
 
 
 def is_untouched(cell: Cell, stub: Cell) -> bool:
@@ -88,10 +95,10 @@ def _by_labels(found: MatchedCells) -> None:
 def _by_text(found: MatchedCells) -> None:
     texts: dict[tuple[str, ...], list[int]] = {}
     for index, cell in enumerate(found.released):
-        texts.setdefault(tuple(cell.source.split()), []).append(index)
+        texts.setdefault(tuple(_words(cell.source)), []).append(index)
     previous = -1
     for position, cell in enumerate(found.submitted):
-        matches = texts.get(tuple(cell.source.split()), []) if position not in found.place else []
+        matches = texts.get(tuple(_words(cell.source)), []) if position not in found.place else []
         # Stubs can read alike, so a match that follows on from the last cell is preferred.
         free = sorted((i for i in matches if i not in found.holder), key=lambda i: i < previous)
         if free:
@@ -116,14 +123,14 @@ def _lost_given_cells(found: MatchedCells) -> Iterator[tuple[int, list[int]]]:
 def _by_likeness(found: MatchedCells, defines: dict[str, set[str]]) -> None:
     """Given cells that have been edited, and have no label to go by."""
     for index, positions in _lost_given_cells(found):
-        words = found.released[index].source.split()[:MOST_WORDS_COMPARED]
+        words = _words(found.released[index].source)[:MOST_WORDS_COMPARED]
         given = names_in(found.released[index].source).binds
         kept = {}
         for position in positions:
             cell = found.submitted[position]
             new = names_in(cell.source).binds - given if cell.is_code else frozenset()
             if words and not any(wanted and wanted <= new for wanted in defines.values()):
-                matcher = SequenceMatcher(None, words, cell.source.split()[:MOST_WORDS_COMPARED])
+                matcher = SequenceMatcher(None, words, _words(cell.source)[:MOST_WORDS_COMPARED])
                 kept[position] = sum(b.size for b in matcher.get_matching_blocks()) / len(words)
         if kept and max(kept.values()) >= KEPT_WHEN_EDITED:
             found.claim(max(kept, key=kept.__getitem__), index)

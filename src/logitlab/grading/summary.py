@@ -5,6 +5,7 @@ from logitlab.gradebook.marks import Marks
 from logitlab.gradebook.students import read_students
 from logitlab.grading.batch import ClassResult
 from logitlab.support.listing import printable
+from logitlab.support.sheet import number
 
 
 def print_summary(course: Course, assignment: str, outcome: ClassResult) -> None:
@@ -37,7 +38,7 @@ def _figures(marks: Marks, unmarked: bool) -> tuple[str, str, str]:
     if unmarked:
         return "no mark", "", ""
     return (
-        f"{marks.total:g} / {marks.points:g}",
-        f"{marks.penalty:g}" if marks.penalty else "",
+        f"{number(marks.total)} / {number(marks.points)}",
+        number(marks.penalty) if marks.penalty else "",
         str(marks.to_mark or ""),
     )
