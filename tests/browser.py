@@ -95,3 +95,21 @@ def type_into(page, cell, text):
 def run_cell(page, cell):
     cell.locator(".cm-content").click()
     page.keyboard.press("Control+Enter")
+
+
+@contextlib.contextmanager
+def marking_server(course, assignment, home, port=0):
+    """Run `logitlab mark`, and yield the address that it prints and its process."""
+    arguments = [sys.executable, "-m", "logitlab", "mark", assignment, "--no-browser"]
+    environment = os.environ | {"HOME": str(home), "JUPYTER_TOKEN": "for-this-test"}
+    with subprocess.Popen(
+        [*arguments, f"--port={port}"],
+        cwd=course.root,
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            yield server.stdout.readline().split()[-1].replace("localhost", "127.0.0.1"), server
+        finally:
+            server.kill()

@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 from helpers import WRONG_SIGN, grade, submit
 from lms_samples import Grader, mark_by_hand
+from marking_samples import Marker, classwork, write_class
 
+from logitlab.course.assignment import Assignment
 from logitlab.course.people import Person
+from logitlab.course.record import CellResult
 from logitlab.gradebook.standing import read_standings
 from logitlab.gradebook.students import save_students
 from logitlab.pages.report.analysis import analyse
@@ -68,7 +71,7 @@ def test_blank_answers_alone_dont_make_an_unmarked_question_look_hard(tiny_cours
     grader.give("sample-01", why=0)
     grader.give("sample-02", why=None)
     analysis = analysis_of(tiny_course)
-    assert analysis.hardest == [] and analysis.shares == [1, 1]
+    assert analysis.hardest == [] and analysis.shares == [0.8, 1]
     mark_by_hand(tiny_course, lambda _: 2)
     assert [(each.name, each.mean) for each in analysis_of(tiny_course).hardest] == [("why", 0.5)]
 
@@ -85,7 +88,33 @@ def test_the_real_graders_records_give_blanks_mistakes_and_flags(tiny_course):
         ("wrong sign", {"sample-02"})
     ]
     assert len(analysis.shares) == 2
-    assert "is cut short" in Page(write_report(tiny_course, "tiny", None)).text
+    path = write_report(tiny_course, "tiny", None)
+    assert "is cut short" in Page(path).text and "Graded2 " in Page(path).text
+    links = re.findall(r'href="([^#"]+)"', path.read_text(encoding="utf-8"))
+    assert [re.search(r"sample-\d+", link)[0] for link in links] == ["sample-02", "sample-01"]
+    assert all((path.parent / link).is_file() for link in links)
+
+
+def test_a_missing_notebook_is_blank_and_no_marked_attempt(tiny_course):
+    grader = Grader(tiny_course)
+    grader.give("sample-01", why=None)
+    write_tree(tiny_course.submitted("sample-02", "tiny"), {"another.ipynb": b""})
+    cells = "test_squash", "test_average", "test_midpoint", "why"
+    grader.store("sample-02", [CellResult("tiny", cell, 0) for cell in cells])
+    analysis = analysis_of(tiny_course)
+    assert [each.blank for each in analysis.exercises] == [1, 1, 1, 1]
+    assert "why" not in [each.name for each in analysis.hardest]
+
+
+def test_the_items_missed_most_and_each_markers_mean(tiny_course):
+    write_class(tiny_course, "One.", "Two.", "Three.")
+    for name, ticks in (("a", [0, 1]), ("a", [0]), ("b", [1])):
+        marker = Marker(classwork(tiny_course), name)
+        marker.open()
+        marker.give(*ticks)
+    text = Page(write_report(tiny_course, "tiny", None)).text
+    assert "missed most is “says that it is monotonic.” (3 students)" in text
+    assert "out of 2 1.25 (2) 0.50 (1)" in text
 
 
 def test_the_page_leads_with_the_hardest_exercise_and_its_mistake(tiny_course):
@@ -94,7 +123,8 @@ def test_the_page_leads_with_the_hardest_exercise_and_its_mistake(tiny_course):
         grader.give(f"sample-{number}", 0, why=2, mistake=mistake, hint=f"Hint on {mistake}.")
     grader.give("sample-3", average=3, why=2)
     text = Page(write_report(tiny_course, "tiny", None)).text
-    assert "What to reteach squash: the class earned 25% of its points, and 3 of 4 lost" in text
+    title = Assignment(tiny_course, "tiny").masters["tiny"].titles["squash"]
+    assert f"What to reteach {title}: the class earned 25% of its points, and 3 of 4 lost" in text
     assert "commonest mistake is wrong sign (2 students)" in text
     assert text.index("Hint on wrong sign.") < text.index("Hint on rare.")
 
@@ -105,8 +135,8 @@ def test_the_page_loads_nothing_and_keeps_text_as_text(tiny_course):
     Grader(tiny_course).give("sample-01", 0, flags=[markup], mistake=markup, hint=markup)
     path = write_report(tiny_course, "tiny", None)
     page = Page(path)
-    assert page.text.count(markup) == 5
-    assert not page.tags & {"script", "img", "link"} and not page.attributes & {"src", "href"}
+    assert page.text.count(markup) == 6
+    assert not page.tags & {"script", "img", "link"} and "src" not in page.attributes
     assert not re.search(r"url\(|@import", path.read_text(encoding="utf-8"))
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from logitlab.course.folder import Course
 from logitlab.course.record import Record
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.tables import CLEARED_FLAGS, change, put, rows
+from logitlab.gradebook.tables import CLEARED_FLAGS, put, rows
 from logitlab.support.files import digest
 
 
@@ -40,8 +40,8 @@ def set_flag_cleared(
 
     def save(session: Session) -> None:
         if cleared:
-            put(session, CLEARED_FLAGS, marker=marker, **which)
+            put(session, CLEARED_FLAGS, which | {"marker": marker})
         else:
             session.execute(CLEARED_FLAGS.delete().filter_by(**which))
 
-    change(course, save)
+    transact(course, save)

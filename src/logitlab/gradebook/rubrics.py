@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
+from sqlalchemy import Row
 from sqlalchemy.orm import Session
 from traitlets import Bool
 from traitlets.config import Configurable
@@ -11,7 +13,7 @@ from traitlets.config import Configurable
 from logitlab.course.folder import Course
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.marks import CellKey, Marks
-from logitlab.gradebook.tables import RUBRICS, TICKS, rows
+from logitlab.gradebook.tables import RUBRICS, TICKS, about, put, rows
 
 
 class Marking(Configurable):
@@ -39,7 +41,34 @@ def score_of(items: Iterable[Item], ticked: Collection[str], most: float) -> flo
     return round(min(max(total, 0), most), 6)
 
 
-def stored_rubrics(session: Session, assignment: str) -> dict[CellKey, list[Item]]:
+@dataclass(frozen=True)
+class Rubric:
+    items: list[Item]
+    scheme: str
+    """A digest of the scheme that it began as."""
+    out_of: float
+
+
+def scaled(items: list[Item], old: float, new: float) -> list[Item]:
+    """For a question whose points have changed."""
+    ratio = new / old if old else 1
+    return [replace(item, points=item.points * ratio) for item in items]
+
+
+def read_rubric(session: Session, assignment: str, key: CellKey) -> Rubric | None:
+    """None until marking begins."""
+    for row in rows(session, RUBRICS, **about(assignment, key)):
+        return Rubric([Item(**item) for item in row.rubric], row.scheme, row.out_of)
+    return None
+
+
+def save_rubric(session: Session, assignment: str, key: CellKey, rubric: Rubric) -> None:
+    items = [asdict(item) for item in rubric.items]
+    values = {"scheme": rubric.scheme, "rubric": items, "out_of": rubric.out_of}
+    put(session, RUBRICS, about(assignment, key) | values)
+
+
+def _rubrics(session: Session, assignment: str) -> dict[CellKey, list[Item]]:
     return {
         (row.notebook, row.cell): [Item(**item) for item in row.rubric]
         for row in rows(session, RUBRICS, assignment=assignment)
@@ -52,21 +81,38 @@ def read_checklists(
     """By student, the items behind each current mark. A deduction is listed only if it applies."""
 
     def read(session: Session) -> dict[str, dict[CellKey, Checklist]]:
-        rubrics = stored_rubrics(session, assignment)
+        rubrics = _rubrics(session, assignment)
         checklists: dict[str, dict[CellKey, Checklist]] = defaultdict(dict)
         for row in rows(session, TICKS, assignment=assignment):
             key = row.notebook, row.cell
-            mark = marks[row.student].cells.get(key) if row.student in marks else None
-            is_current = mark and not mark.needs_marking and mark.manual == row.score
-            if is_current and row.points is None and row.score is not None:
+            if row.points is None and _stands(row, marks):
                 checklists[row.student][key] = [
-                    (item.text, item.points, item.id in row.ticked)
+                    (item.text, round(item.points, 2), item.id in row.ticked)
                     for item in rubrics.get(key, [])
                     if not item.removed and (item.points > 0 or item.id in row.ticked)
                 ]
         return dict(checklists)
 
     return transact(course, read)
+
+
+def read_markers(
+    course: Course, assignment: str, marks: Mapping[str, Marks]
+) -> dict[tuple[str, CellKey], str]:
+    """Who gave each current mark, by student and cell."""
+    found = transact(course, lambda session: rows(session, TICKS, assignment=assignment))
+    return {
+        (row.student, (row.notebook, row.cell)): row.marker for row in found if _stands(row, marks)
+    }
+
+
+def _stands(row: Row[Any], marks: Mapping[str, Marks]) -> bool:
+    """Whether the gradebook's mark is still the one that these ticks gave."""
+    own = marks.get(row.student)
+    mark = own and own.cells.get((row.notebook, row.cell))
+    return bool(
+        mark and not mark.needs_marking and row.score is not None and mark.manual == row.score
+    )
 
 
 def checklists_for_feedback(

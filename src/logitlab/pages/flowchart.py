@@ -5,9 +5,11 @@ A chart with a statement that isn't understood is shown as text: half a drawing 
 
 import base64
 import html
+import os
 import re
 import textwrap
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -171,4 +173,18 @@ def _drawn(chart: Chart) -> bytes:
         )
     for number, (title, nodes) in enumerate(chart.groups.values()):
         graph.add_subgraph(nodes, f"cluster{number}", label=_for_graphviz(title), labeljust="l")
-    return graph.draw(format="svg", prog="dot")
+    with _quietly():
+        return graph.draw(format="svg", prog="dot")
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Graphviz's own Fontconfig prints warnings about a newer system's settings."""
+    errors = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)

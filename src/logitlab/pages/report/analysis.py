@@ -4,8 +4,8 @@ import statistics
 from collections import Counter
 from dataclasses import dataclass, field
 
-from logitlab.gradebook.marks import CellKey
-from logitlab.gradebook.standing import Standing
+from logitlab.gradebook.marks import CellKey, Marks
+from logitlab.gradebook.standing import Standing, lacks_marks
 
 FEWEST_FOR_DISCRIMINATION = 10
 BANDS = 10
@@ -26,8 +26,12 @@ class ExerciseFigures:
     discrimination: float | None = None
 
     @property
+    def key(self) -> CellKey:
+        return self.notebook, self.name
+
+    @property
     def by_hand(self) -> bool:
-        return self.cells == [(self.notebook, self.name)]
+        return self.cells == [self.key]
 
     @property
     def mean(self) -> float | None:
@@ -40,7 +44,7 @@ class ExerciseFigures:
 
 @dataclass
 class Mistake:
-    exercise: str
+    exercise: CellKey
     name: str
     hint: str
     students: set[str] = field(default_factory=set)
@@ -70,8 +74,14 @@ class Analysis:
         return sorted(lost, key=lambda each: each.mean or 0)
 
 
+def is_graded(standing: Standing) -> bool:
+    """An upload that couldn't be read is in the gradebook, but has no mark."""
+    marks, record = standing.marks, standing.record
+    return bool(marks and not (record and lacks_marks(record, marks)))
+
+
 def analyse(standings: list[Standing]) -> Analysis:
-    graded = [each for each in standings if each.marks]
+    graded = list(filter(is_graded, standings))
     exercises = _exercises(graded)
     mistakes: dict[tuple[str, str, str], Mistake] = {}
     for standing in graded:
@@ -91,8 +101,14 @@ def analyse(standings: list[Standing]) -> Analysis:
     return Analysis(
         exercises,
         sorted(mistakes.values(), key=lambda each: (-len(each.students), each.exercise, each.name)),
-        [earned / points for earned, points in totals.values()],
+        [own for each in graded if each.marks and (own := _share(each.marks)) is not None],
     )
+
+
+def _share(marks: Marks) -> float | None:
+    marked = [cell for cell in marks.cells.values() if not cell.needs_marking]
+    points = sum(cell.points for cell in marked)
+    return sum(cell.score or 0 for cell in marked) / points if points else None
 
 
 def _exercises(graded: list[Standing]) -> list[ExerciseFigures]:
@@ -116,22 +132,27 @@ def _tally(
     standing: Standing, exercise: ExerciseFigures, mistakes: dict[tuple[str, str, str], Mistake]
 ) -> None:
     assert standing.marks
-    student, own = standing.student.id, (exercise.notebook, exercise.name)
+    student, own = standing.student.id, exercise.key
     marks = [standing.marks.cells.get(key) for key in exercise.cells]
-    if all(mark and not mark.needs_marking for mark in marks):
+    is_marked = all(mark and not mark.needs_marking for mark in marks)
+    if is_marked:
         exercise.shares[student] = sum(mark.score or 0 for mark in marks if mark) / exercise.points
     else:
         exercise.waiting += 1
 
     results = standing.record.results if standing.record else []
+    was_handed_in = any(result.work for result in results if result.notebook == exercise.notebook)
     results = [r for r in results if (r.notebook, r.cell) in (own, *exercise.cells)]
-    if any(result.blank for result in results):
-        exercise.blank += 1
+    if not was_handed_in or any(result.blank for result in results):
+        exercise.blank += is_marked
         return
     exercise.missed.update({name for r in results for name, _, met in r.criteria if not met})
     for result in results:
         if result.mistake:
-            new = Mistake(exercise.name, result.mistake, result.hint)
+            # The lines after the first are about this student's own code.
+            new = Mistake(
+                own, result.mistake, result.hint.partition("\n")[0].removeprefix("Hint: ")
+            )
             mistakes.setdefault((*own, result.mistake), new).students.add(student)
 
 

@@ -1,0 +1,1 @@
+"""The questions that people mark, and what each student wrote for them."""
