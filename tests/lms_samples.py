@@ -10,7 +10,7 @@ from nbgrader import api
 from sqlalchemy import select
 
 from logitlab.course.assignment import Assignment
-from logitlab.course.record import RECORD_FILE, CellResult, Record
+from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.course.submission import read_submission
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.recording import Recorder
@@ -105,14 +105,27 @@ class Grader:
         self.course, self.assignment = course, Assignment(course, assignment)
         self.recorder = Recorder(course, assignment)
 
-    def store(self, student, results, flags=()):
+    def store(self, student, results, flags=(), files=""):
         inputs = read_submission(self.assignment, student).inputs(self.assignment)
-        record = Record(inputs, results, list(flags))
-        self.recorder.record(student, record, None)
+        record = Record(inputs, results, list(flags), files=files)
+        self.recorder.record(
+            student, record, read_record(self.course, student, self.assignment.name)
+        )
         folder = self.course.autograded(student, self.assignment.name)
         write_atomically(folder / RECORD_FILE, record.dump())
 
-    def give(self, student, squash=3, average=4, midpoint=1, why=0, flags=(), **about_squash):
+    def give(
+        self,
+        student,
+        squash=3,
+        average=4,
+        midpoint=1,
+        why=0,
+        flags=(),
+        written="written",
+        files="",
+        **about_squash,
+    ):
         """Marks on the tiny course. `why=None` leaves the written answer to be marked by hand."""
         folder = self.course.submitted(student, "tiny")
         if not folder.exists():
@@ -121,9 +134,9 @@ class Grader:
             CellResult("tiny", "test_squash", squash, answer="squash", **about_squash),
             CellResult("tiny", "test_average", average, answer="average"),
             CellResult("tiny", "test_midpoint", midpoint, answer="midpoint"),
-            CellResult("tiny", "why", why, work="written", blank=why == 0),
+            CellResult("tiny", "why", why, work=written, blank=why == 0),
         ]
-        self.store(student, results, flags)
+        self.store(student, results, flags, files)
 
 
 def mark_by_hand(course, score_of):

@@ -1,7 +1,8 @@
 import shutil
+from zipfile import ZipFile
 
 import pytest
-from helpers import configure, grade, submit
+from helpers import command, configure, grade, submit
 from lms_samples import (
     Grader,
     Sample,
@@ -14,7 +15,9 @@ from lms_samples import (
     zipped,
 )
 
+from logitlab.course.assignment import Assignment
 from logitlab.course.people import Person
+from logitlab.gradebook.structure import save_structure
 from logitlab.gradebook.students import save_students
 from logitlab.lms.collect.run import collect
 from logitlab.lms.export.run import Request, export
@@ -277,3 +280,70 @@ def test_an_unreadable_notebook_is_given_as_the_reason(tiny_course, run):
     grade(tiny_course)
     printed = run()[1]
     assert "7001: a notebook couldn't be graded" in printed and "of 1 student to" in printed
+
+
+def test_a_withheld_mark_leaves_moodle_as_it_is(download, give, run):
+    students = [Sample(1, grade="3.00"), Sample(2, grade="4.00"), Sample(3, grade="5.00")]
+    download([ONE.moodle(), TWO.moodle()], moodle_rows(students))
+    give(ONE.email)
+    give(TWO.email, why=None)
+    rows, printed = run(moodle_rows(students))
+    assert column(rows, "Grade") == ["8", "", ""]
+    assert "to mark by hand; its earlier 4.00 stays" in printed and "earlier 5.00 stays" in printed
+
+
+def test_the_default_groups_work_goes_to_whoever_did_it(download, give, run):
+    alone = Sample(1, group="Default group")
+    students = [alone, Sample(2, group="Team A")]
+    download(["Default group_assignsubmission_file/tiny.ipynb"], moodle_rows(students))
+    give("tiny-participant-default")
+    assert column(run(moodle_rows(students))[0], "Grade") == ["8", ""]
+
+    sheet = moodle_rows([*students, Sample(3, group="Default group")])
+    rows, printed = run(sheet)
+    assert column(rows, "Grade") == ["", "", ""] and "List whose work it is" in printed
+    groups = [["student", "group"], [THREE.email, "Default group"]]
+    assert column(run(sheet, groups)[0], "Grade") == ["", "", "8"]
+
+
+def test_a_groups_feedback_reaches_no_outsider_in_either_moodle(tmp_path, download, give, run):
+    students = [Sample(number, group=f"Team {team}") for number, team in enumerate("AABC", 1)]
+    # Team B's number is also the participant number of a member of Team A.
+    numbers = {"Team A": "5", "Team B": students[0].participant, "Team C": "7"}
+    sheet = moodle_rows(students)
+    download([f"{team}_{n}_assignsubmission_file/tiny.ipynb" for team, n in numbers.items()], sheet)
+    for number in numbers.values():
+        give(f"tiny-participant-{number}")
+    printed = run(sheet, feedback=True)[1]
+    with ZipFile(tmp_path / "tiny-feedback.zip") as pack:
+        pages = {name.split("_")[1]: pack.read(name).decode() for name in pack.namelist()}
+    reached = {"older": [], "newer": []}
+    for student in students:
+        own = numbers[student.group]
+        for moodle, number in (("older", student.participant), ("newer", own)):
+            if number in pages:
+                assert f"feedback for tiny-participant-{own}<" in pages[number]
+                reached[moodle].append(student.number)
+    assert reached == {"older": [2, 3, 4], "newer": [1, 2, 4]}
+    assert printed.count("by hand") == 2
+
+
+def test_term_totals_have_a_column_for_each_assignment(tiny_course, give):
+    shutil.copytree(tiny_course.source("tiny"), tiny_course.source("second"))
+    second = Assignment(tiny_course, "second")
+    save_structure(tiny_course, "second", {"tiny": second.stripped["tiny"].recorded})
+    for student, why in [("sample-01", 1.5), ("sample-02", None)]:
+        give(student, squash=1)
+        write_tree(tiny_course.submitted(student, "second"), {"tiny.ipynb": b"work"})
+        Grader(tiny_course, "second").give(student, why=why)
+    give("sample-03")
+    printed = command("logitlab", "export", cwd=tiny_course.root).stdout
+    rows = read_csv(tiny_course.exports / "term-marks.csv")
+    assert [
+        [row[key] for key in ("second", "tiny", "total", "out_of", "note")] for row in rows
+    ] == [
+        ["9.5", "6", "15.5", "20", ""],
+        ["", "6", "", "20", "second: 1 still to mark by hand"],
+        ["", "8", "8", "20", "second: no submission"],
+    ]
+    assert "for 2 of 3 students" in printed

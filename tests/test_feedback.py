@@ -4,12 +4,15 @@ import re
 from html.parser import HTMLParser
 
 import nbformat
+import pytest
 from helpers import WRONG_SIGN, add_cell, cell, grade, mark_by_hand, notebook, submit
 from hypothesis import given
 from hypothesis import strategies as st
 from nbconvert import HTMLExporter
 
-from logitlab.pages.feedback.markup import prose
+from logitlab.notebook.cells import Cell
+from logitlab.pages.feedback.markup import cell_prose, prose
+from logitlab.pages.feedback.writer import refresh_feedback
 from logitlab.support.files import list_files
 
 
@@ -88,8 +91,57 @@ def test_markup_in_a_submission_stays_text(tiny_course):
     assert not {"script", "onerror"} & set(active_content(as_the_formgrader_renders_it))
 
 
+def test_the_page_leads_with_each_lost_mark_and_marks_the_line(tiny_course):
+    submit(tiny_course, "sample-01", squash="\n" + WRONG_SIGN)
+    grade(tiny_course)
+    mark_by_hand(tiny_course, "sample-01", "why", 1, "**Nearly**: see $x^2$.")
+    refresh_feedback(tiny_course, "tiny", None)
+    lead, notebook = page(tiny_course).split('<details class="notebook">')
+    assert lead.count("<section") == 2 and "squash" in notebook
+    [(number, line)] = re.findall(r'<mark class="line" data-line="(\d+)">(.*)', lead)
+    assert number == "3" and re.sub("<.*?>", "", line).strip() == "return 1 / (1 + np.exp(z))"
+    assert "<strong>Nearly</strong>" in lead and "<msup>" in lead
+
+
+@pytest.mark.parametrize(
+    "source, shown",
+    [
+        ("So\n$$\n\\begin{aligned}\na &= b \\\\\n- c &= d\n\\end{aligned}\n$$", "<mtable"),
+        ("So\n\\begin{equation}\nx^2 \\label{a}\n\\end{equation}", "<msup>"),
+        ("one<br>two $x^2$", "one<br>two <span><math"),
+        (
+            '<img src="a b.png" width="90" onload="x">',
+            '<img src="data:image/png;base64,AA" width="90">',
+        ),
+        ('<img src="attachment:c" style="width: 50%; position: fixed">', 'style="width:50%"'),
+        ("`\\begin{equation}x\\end{equation}`", "<code>\\begin{equation}x"),
+        ("if a <z and y> b <script>x</script>", "&lt;z and y&gt; b &lt;script&gt;x"),
+        ("```mermaid\nflowchart TD\nA --> B\n```\n<br>", '<img class="chart"'),
+    ],
+)
+def test_markdown_is_rendered_as_in_jupyterlab(source, shown):
+    pictures = tuple((name, "data:image/png;base64,AA") for name in ("a b.png", "attachment:c"))
+    assert shown in prose(source, pictures)
+
+
+def test_only_files_that_are_pictures_are_embedded():
+    files = {"plot.png": b"picture", "result.json": b"marks", "page.svg": b"<svg>"}
+    shown = cell_prose(Cell("markdown", " ".join(f"![a]({name})" for name in files)), files)
+    assert re.findall(r'src="(.*?)"', shown) == ["data:image/png;base64,cGljdHVyZQ=="]
+
+
 PIECES = ["$", "$$", "\\text{", "}", "<script>", "\\href{javascript:x}{y}", "[a](javascript:x)"]
 PIECES += ["![a](b)", "\n", "&lt;", '"', "\\style{a}{b}", "<svg onload=x>", "`", "\\mbox{"]
+PIECES += [
+    "<img src=",
+    "<a href=",
+    "javascript:x",
+    " onerror=x",
+    ">",
+    "<b title='",
+    "<!--",
+    "<math>",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))

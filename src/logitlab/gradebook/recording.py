@@ -90,14 +90,16 @@ class Recorder:
     def _compare(self, entries: Entries, record: Record, previous: Record) -> None:
         keys = {cell: key for cells in self._cells.values() for key, cell in cells.items()}
         grades = {keys[grade.cell_id]: grade.id for grade in entries.grades.values()}
+        on_unknown_work = {stamp.id for stamp in entries.stamps.values() if stamp.work == ""}
         for stamp in list(entries.stamps.values()):
             key = keys[entries.cell_of(stamp)]
             before, now = result_for(previous, key), result_for(record, key)
-            if stamp.work is None:
-                stamp = replace(stamp, work=before.work, files=stamp.files or previous.files)
-            elif not stamp.work and before.marked_on:
-                stamp = replace(stamp, work=before.marked_on)
             stamp = replace(stamp, grade_id=grades.get(graded_with(record, key, grades)))
+            if before.marked_on and stamp.grade_id in on_unknown_work:
+                # Format 1 of the record kept this for a mark that awaited a second look.
+                stamp = replace(stamp, work=before.marked_on, files=None)
+            elif stamp.work is None:
+                stamp = replace(stamp, work=before.work, files=stamp.files or previous.files)
             entries.stamps[stamp.id] = stamp.compared(now.work, record.files)
 
 

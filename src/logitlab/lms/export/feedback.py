@@ -49,10 +49,12 @@ class FeedbackPack:
         path = folder / f"{next(iter(self.assignment.masters))}.html"
         if receipt.system == CANVAS and receipt.prefix:
             return self._for_canvas(standing, path.read_bytes())
-        folders = self._moodle.of(standing) if receipt.system == MOODLE else [student.id]
-        if not folders:
-            why = "Moodle could hand it to the wrong student"
-            self.notes.append(f"{student}: {why}, so attach {path} by hand.")
+        folders, is_whole = (
+            self._moodle.of(standing) if receipt.system == MOODLE else ([student.id], True)
+        )
+        if not is_whole:
+            why = "Moodle may not pass it to every member of the group"
+            self.notes.append(f"{student}: {why}. Check, and attach {path} by hand.")
         return {f"{each}/{self._page_name}": path.read_bytes() for each in folders}
 
     def _for_canvas(self, standing: Standing, page: bytes) -> dict[str, bytes]:
@@ -94,14 +96,17 @@ class MoodleFolders:
         # The number of a group that handed in nothing is unknown, and could be anyone's.
         self._knows_all = names <= {*self._teams.values(), squash(NO_GROUP), ""}
 
-    def of(self, standing: Standing) -> list[str]:
+    def of(self, standing: Standing) -> tuple[list[str], bool]:
+        """The folders, and whether they reach all whose work it is in any Moodle."""
         receipt = standing.receipt
         if (team := self._teams.get(receipt.number)) is None:
-            return [receipt.prefix]
+            return [receipt.prefix], True
         is_safe = self._people and self._groups.get(receipt.number, team) == team
-        folders = [receipt.prefix] if is_safe and receipt.number != DEFAULT_GROUP else []
-        return folders + [
+        for_newer = [receipt.prefix] if is_safe and receipt.number != DEFAULT_GROUP else []
+        members = [number for number, group in self._groups.items() if group == team]
+        for_older = [
             f"Participant_{number}_assignsubmission_file"
-            for number, group in self._groups.items()
-            if group == team and self._knows_all and number not in self._teams
+            for number in members
+            if self._knows_all and number not in self._teams
         ]
+        return for_newer + for_older, bool(for_newer) and len(for_older) == len(members)

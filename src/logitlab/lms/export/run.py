@@ -1,13 +1,14 @@
 """Exporting one assignment's marks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
+from logitlab.gradebook.partners import save_partners
 from logitlab.gradebook.standing import standings_in
 from logitlab.gradebook.students import read_students
-from logitlab.lms.export.entries import allot, class_list, has_teams
+from logitlab.lms.export.entries import allot, class_list, group_members, has_teams
 from logitlab.lms.export.feedback import FeedbackPack
 from logitlab.lms.export.fill import Filled, fill
 from logitlab.lms.export.table import marks_table
@@ -41,7 +42,10 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
     with course.exclusively():
         students, work = read_students(course), Assignment(course, assignment)
         by_student, warnings = standings_in(work, students)
-        standings = list(by_student.values())
+        standings = [
+            replace(each, flags=list(map(work.in_titles, each.flags)))
+            for each in by_student.values()
+        ]
         if not standings:
             raise CourseError(f"{assignment} has no submissions. Run `logitlab collect` first.")
         if sheet and not groups and has_teams(sheet, standings):
@@ -60,6 +64,8 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
             blank = [(entry, entry.why_blank) for entry in entries if not entry.marks]
             result = Filled(marks_table(entries), len(entries) - len(blank), blank)
         write_atomically(output, result.content)
+        if groups:
+            save_partners(course, assignment, group_members(groups))
         closing = []
         if request.feedback:
             closing = _feedback(FeedbackPack(work, standings, sheet or groups), result, output)

@@ -42,7 +42,8 @@ def grade(root: Path) -> dict[str, Any]:
     results = {(result.notebook, result.cell): result for result in record.results}
     return {
         # Students see this at once, so it must not depend on how a hidden test went.
-        "output": "\n".join(record.upload_flags) or "Your notebook was found and run.",
+        "output": "\n".join(map(assignment.in_titles, record.upload_flags))
+        or "Your notebook was found and run.",
         "output_format": "text",
         "extra_data": {"flags": record.flags},
         "tests": [

@@ -86,7 +86,9 @@ class Feedback:
     @property
     def notes(self) -> list[str]:
         # A failure of the grader is for the instructor, and can name files on their machine.
-        return self._record.flags if self._record.inputs else []
+        return [
+            self.assignment.in_titles(flag) for flag in self._record.flags if self._record.inputs
+        ]
 
     @property
     def total(self) -> str:

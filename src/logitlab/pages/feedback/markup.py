@@ -108,4 +108,4 @@ def code(source: str) -> Markup:
 
 def sentences(text: str) -> Markup:
     """Plain text, with `code` in backticks."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))

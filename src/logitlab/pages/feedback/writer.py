@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from logitlab.course.assignment import Assignment
+from logitlab.course.config import refuse_unsupported
 from logitlab.course.folder import Course
 from logitlab.course.record import RECORD_FILE
 from logitlab.course.submission import EXCHANGE_FILES
@@ -23,6 +24,7 @@ Rubrics = dict[str, dict[CellKey, Checklist]]
 
 def refresh_feedback(course: Course, assignment: str, typed: list[str] | None) -> list[Standing]:
     """Returns those who have a page."""
+    refuse_unsupported(course.config, "feedback")
     with course.exclusively():
         work, chosen = Assignment(course, assignment), find_students(course, typed or [])
         standings, _ = standings_in(work, {}, chosen or None)
@@ -34,12 +36,6 @@ def refresh_feedback(course: Course, assignment: str, typed: list[str] | None) -
             )
         write_pages(work, graded.values())
     return list(graded.values())
-
-
-def write_feedback(course: Course, assignment: str, students: Collection[str]) -> None:
-    """Write the pages of students who have just been graded."""
-    work = Assignment(course, assignment)
-    write_pages(work, standings_in(work, {}, students, just_graded=True)[0].values())
 
 
 def write_pages(assignment: Assignment, standings: Collection[Standing]) -> None:
