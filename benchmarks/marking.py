@@ -93,7 +93,7 @@ def in_the_formgrader(page: Any, course: Course, home: Path, count: int) -> list
     waits, field = [], page.locator(f"#{QUESTION}")
     with jupyterlab(course.root, home) as address:
         page.goto(address.replace("lab?", f"formgrader/gradebook/{NAME}/{NAME}?"))
-        page.get_by_role("link", name="Submission #1", exact=True).click()
+        page.locator("a[href*='/submissions/']").first.click()
         ready = "() => window.formgrader?.grades?.loaded && formgrader.comments.loaded"
         page.wait_for_function(ready)
         for number, keys in enumerate(choices(count), 1):

@@ -23,6 +23,8 @@ function editItem(was) {
     event.preventDefault();
     finish({});
   };
+  // So that the keys, not a button, have the focus afterwards.
+  document.activeElement.blur();
   $("editor").showModal();
 }
 
@@ -100,7 +102,6 @@ addEventListener("click", (event) => {
 const buttons = { next: "enter", back: "arrowleft", forward: "arrowright", add: "a", undo: "z", "to-help": "?" };
 for (const [id, key] of Object.entries(buttons)) $(id).onclick = () => moving || commands[key]();
 $("cancel").onclick = () => $("editor").close();
-$("editor").onclose = () => document.activeElement.blur();
 $("question").onchange = ({ target }) => {
   target.blur();
   location.hash = new URLSearchParams({ question: target.value });
