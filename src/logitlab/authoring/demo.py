@@ -1,6 +1,8 @@
 """The whole trip on a small generated class."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from logitlab.authoring.release import build
@@ -11,12 +13,16 @@ from logitlab.course.folder import Course
 from logitlab.grading.batch import Options, grade_class
 from logitlab.grading.choose_runner import best_isolation
 from logitlab.grading.summary import print_summary
+from logitlab.marking.generated import refresh_support
 
 
 def run_demo(folder: Path) -> None:
     start_course(folder)
     course = Course(folder)
     print("Generated students: sample-01 is right, sample-02 partly right, sample-03 untouched.")
+    # This is the slow part of a first build, and each assignment's runs in a process of its own.
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(partial(refresh_support, course), course.assignments()))
     for name in course.assignments():
         # Grading tries the solutions anyway.
         build(course, name, trial=False)

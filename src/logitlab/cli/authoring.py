@@ -51,7 +51,7 @@ def init(
 
         start_course(folder)
     steps = "`logitlab upgrade`, then `logitlab build`" if old else "`logitlab build`"
-    print(f"Started a course in {folder}. Change to that folder and run {steps}.")
+    print(f"Started a course in {folder.resolve()}. Change to that folder and run {steps}.")
 
 
 @app.command()
