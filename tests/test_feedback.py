@@ -98,7 +98,7 @@ def test_the_page_leads_with_each_lost_mark_and_marks_the_line(tiny_course):
     refresh_feedback(tiny_course, "tiny", None)
     lead, notebook = page(tiny_course).split('<details class="notebook">')
     assert lead.count("<section") == 2 and "squash" in notebook
-    [(number, line)] = re.findall(r'<mark class="line" data-line="(\d+)">(.*)', lead)
+    [(number, line)] = re.findall(r'<mark class="line" data-line="(\d+)".*?>(.*)', lead)
     assert number == "3" and re.sub("<.*?>", "", line).strip() == "return 1 / (1 + np.exp(z))"
     assert "<strong>Nearly</strong>" in lead and "<msup>" in lead
 

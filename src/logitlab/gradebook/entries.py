@@ -82,6 +82,9 @@ class Entries:
 
     def __init__(self, session: Session, notebooks: Notebooks) -> None:
         self._session, self.notebooks = session, notebooks
+        submitted, cells = api.SubmittedNotebook.__table__, api.BaseCell.__table__
+        masters = select(submitted.c.notebook_id).where(submitted.c.id.in_(notebooks))
+        self._cells = select(cells.c.id).where(cells.c.notebook_id.in_(masters))
         self.grades = {row.id: row for row in self._rows(GRADES)}
         self.comments = {row.id: row for row in self._rows(COMMENTS)}
         self.points = self._read_points()
@@ -128,6 +131,9 @@ class Entries:
 
     def _rows(self, table: Table) -> Iterator[Any]:
         query = select(table).where(table.c.notebook_id.in_(self.notebooks))
+        if table is not STAMPS:
+            # nbgrader's index begins with the cell, so without one the whole table is scanned.
+            query = query.where(table.c.cell_id.in_(self._cells))
         return iter(self._session.connection().execute(query))
 
     def _read_points(self) -> dict[str, float]:
@@ -172,6 +178,7 @@ def notebooks_of(assignment: str, student: str | None = None) -> Query[Any]:
         select(api.SubmittedNotebook.id)
         .join(api.SubmittedNotebook.assignment)
         .join(api.SubmittedAssignment.assignment)
-        .where(api.Assignment.name == assignment)
+        .join(api.SubmittedNotebook.notebook)
+        .where(api.Assignment.name == assignment, api.Notebook.assignment_id == api.Assignment.id)
     )
     return query if student is None else query.where(api.SubmittedAssignment.student_id == student)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from logitlab.course.folder import Course
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.entries import Entries, notebooks_of
+from logitlab.support.sheet import number
 
 CellKey = tuple[str, str]
 """A notebook's name and a cell's grade id."""
@@ -64,6 +65,11 @@ class Marks:
     @property
     def total(self) -> float:
         return max(0, self.earned - self.penalty)
+
+    @property
+    def taken_off(self) -> float:
+        """The penalty as the difference of the rounded figures, so that what is shown adds up."""
+        return float(number(self.earned)) - float(number(self.total))
 
     @property
     def to_mark(self) -> int:

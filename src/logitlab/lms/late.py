@@ -29,7 +29,7 @@ def update_late_sheet(course: Course, assignment: str, given: Path | None) -> li
             sheet.add(row.cells | {"student": _best_id(row.ids, people)} for row in rows)
         marks, lateness = settled_marks(course, assignment)
     penalties = [
-        f"{students[student]}: {count(lateness[student].days, 'day')}, {number(own.penalty)} off"
+        f"{students[student]}: {count(lateness[student].days, 'day')}, {number(own.taken_off)} off"
         for student, own in marks.items()
         if lateness[student].days
     ]

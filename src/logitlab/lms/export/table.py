@@ -12,7 +12,7 @@ def marks_table(entries: list[Recipient]) -> bytes:
         person, figures, notes = entry.person, [""] * 4, [entry.why_blank]
         if marks := entry.marks:
             work = entry.submissions[0]
-            values = marks.total, marks.points, marks.penalty, work.lateness.days
+            values = marks.total, marks.points, marks.taken_off, work.lateness.days
             figures, notes = list(map(number, values)), work.flags
             if work.student.id != person.id:
                 notes = [f"Handed in by {work.student.id}.", *notes]

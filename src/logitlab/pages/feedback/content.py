@@ -124,9 +124,7 @@ class Feedback:
         lines += [("Extra credit", f"+ {number(extra)}")] * bool(extra)
         if marks.penalty:
             why = ": ".join(filter(None, (f"{count(late.days, 'day')} late", late.rule)))
-            # The difference of the rounded figures, so that the lines add up.
-            taken = float(number(marks.earned)) - float(number(marks.total))
-            lines.append((why, f"− {number(taken)}"))
+            lines.append((why, f"− {number(marks.taken_off)}"))
         return [*lines, ("Total", number(marks.total))]
 
     def _notebook(self, name: str) -> Notebook:

@@ -38,10 +38,12 @@ def render_page(feedback: Feedback) -> str:
 def _with_marked_lines(source: str, marked: list[int]) -> Markup:
     """Numbered as in the cell, and cut down to the part that the marked lines are in."""
     first, last = (min(marked) - LINES_AROUND, max(marked) + LINES_AROUND) if marked else (1, 10**9)
+    lines = zip(source.rstrip().split("\n"), markup.code(source).split("\n"), strict=False)
+    # A line that wraps hangs from its own indentation, which would otherwise mislead.
     return Markup().join(
-        Markup('<{0} class="line" data-line="{1}">{2}\n</{0}>').format(
-            "mark" if position in marked else "span", position, line
+        Markup('<{0} class="line" data-line="{1}" style="--indent:{2}ch">{3}\n</{0}>').format(
+            "mark" if position in marked else "span", position, len(text) - len(text.lstrip()), html
         )
-        for position, line in enumerate(markup.code(source).removesuffix("\n").split("\n"), 1)
+        for position, (text, html) in enumerate(lines, 1)
         if first <= position <= last
     )
