@@ -54,5 +54,5 @@ def _pointers(reported: Any) -> list[Pointer]:
     for each in reported[:2] if isinstance(reported, list) else ():
         match each:
             case (str(slip), list(lines)) if slip in Slip.__members__:
-                pointers.append((Slip[slip], tuple(n for n in lines[:8] if type(n) is int)))
+                pointers.append((Slip[slip], tuple(n for n in lines[:12] if type(n) is int)))
     return pointers

@@ -101,7 +101,7 @@ class Judge:
             attempts.append(examination.attempt(replaced))
             if attempts[-1].verdict.passed:
                 return attempts[-1]
-        attempts.sort(key=lambda attempt: len(attempt.verdict.replaced))
+        attempts.sort(key=lambda each: (not each.student.came_near, len(each.verdict.replaced)))
         return max(attempts, key=attrgetter("verdict.score"))
 
     def _needed_by(self, answer: str, source: str) -> list[str]:

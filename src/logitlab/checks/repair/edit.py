@@ -22,6 +22,7 @@ class Slip(Enum):
     EXTRA = "It does something that isn't wanted there."
     FIXED = "It uses a fixed value where the value should be able to vary."
     GUARD = "Look at what it does with extreme values, such as 0, 1 or a huge number."
+    IGNORED = "It is given {}, and the result never depends on that."
     INDENTATION = "Look at its indentation: which loop or `if` should it belong to?"
     IN_PLACE = "Look at whether it changes an array in place, or shares one with another name."
     MISNAMED = "Look at the name that it gives: the exercise asks for an exact one."
