@@ -5,11 +5,9 @@ on standard input, and writes the results and the reference's pictures to the fi
 names.
 """
 
-import contextlib
 import itertools
 import json
 import sys
-from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,7 +19,6 @@ from logitlab.checks.repair.bench import Bench
 from logitlab.checks.repair.trail import Checksums
 from logitlab.checks.steps import Steps
 from logitlab.checks.watch import restore, watch
-from logitlab.notebook.master import SOLUTION
 
 
 def observe_master(
@@ -37,9 +34,7 @@ def observe_master(
         return watch(lambda: exec(shell.transform_cell(source), namespace), seed=0).error
 
     answers = {cell["answer"] for cell in cells if "answer" in cell}
-    for cell in cells:
-        cell.setdefault("id", cell["name"].partition(" of ")[0])
-    sources = {cell["id"]: cell["source"] for cell in cells if cell["id"] in answers}
+    solved = {cell["id"]: cell for cell in cells if cell["id"] in answers}
     # A reference's working variables are its own business.
     public = {name for exercise in checker.exercises.values() for name in exercise.defines}
     defined: list[str] = []
@@ -57,9 +52,8 @@ def observe_master(
             if name not in checker.exercises or not checker.exercises[name].examples:
                 sys.exit(f"cell {cell['name']} checks {name!r}, which examples.py doesn't have.")
             exercise, answer = checker.exercises[name], cell["answer"]
-            results[name] = _right_answer(checker, exercise, namespace)
-            results[name] |= {"above": above[answer], "given": _given_lines(sources[answer])}
-            results[name]["checksums"] = _checksums(exercise, namespace, sources[answer])
+            results[name] = _right_answer(checker, exercise, namespace, solved[answer]["source"])
+            results[name] |= {"above": above[answer], "given": _given_lines(solved[answer])}
             for mistake in (each for each in mistakes if each["exercise"] == answer):
                 before = dict(namespace)
                 if run(mistake["source"]) is None:
@@ -70,11 +64,15 @@ def observe_master(
     return results
 
 
-def _right_answer(checker: Any, exercise: Any, namespace: dict[str, Any]) -> dict[str, Any]:
+def _right_answer(
+    checker: Any, exercise: Any, namespace: dict[str, Any], reference: str
+) -> dict[str, Any]:
     right = exercise.observe(namespace)
     if failure := next((each.failure for each in right if each.failure), None):
         sys.exit(f"the reference fails the visible check of {exercise.name}: {failure}")
-    steps, effort = zip(*(_work(example, namespace) for example in exercise.examples), strict=True)
+    bench, source = Bench(exercise, namespace), plain_python(reference)
+    runs = [_studied(bench, source, example) for example in exercise.examples]
+    steps, effort, checksums = zip(*runs, strict=True)
     return {
         "examples": [example.description for example in exercise.examples],
         "defines": exercise.defines,
@@ -83,42 +81,30 @@ def _right_answer(checker: Any, exercise: Any, namespace: dict[str, Any]) -> dic
         "prints": [bool(each.printed) for each in right],
         "steps": steps,
         "effort": effort,
+        "checksums": checksums,
         "mistakes": {},
     }
 
 
-def _work(example: Any, namespace: dict[str, Any]) -> tuple[int, int]:
-    """The notebook's lines that an example runs, and its calls beyond those.
+def _studied(bench: Bench, reference: str, example: Any) -> tuple[int, int, list[int]]:
+    """The lines that the reference runs on an example, its other work, and its values' checksums.
 
-    Counted here, once, because a library's calls vary with what its caches hold.
+    The work is counted here, once, because a library's calls vary with what its caches hold.
     """
-    steps, calls, profiler = Steps(namespace, sys.maxsize), itertools.count(), sys.getprofile()
-
-    @contextlib.contextmanager
-    def counting() -> Iterator[None]:
+    checksums, calls = Checksums(), itertools.count()
+    with bench.holding(reference) as trial:
+        trial.observe(example, Steps(bench.namespace, sys.maxsize), checksums)
+    steps = Steps(bench.namespace, sys.maxsize)
+    with bench.holding(reference) as trial:
         sys.setprofile(lambda _frame, event, _: event == "call" and next(calls))
-        try:
-            with steps.counting():
-                yield
-        finally:
-            sys.setprofile(profiler)
-
-    example.observe(namespace, counting)
-    return steps.count, max(0, next(calls) - steps.count) // 2
+        trial.observe(example, steps)
+        sys.setprofile(None)
+    return steps.count, max(0, next(calls) - steps.count) // 2, sorted(checksums.found)
 
 
-def _checksums(exercise: Any, namespace: dict[str, Any], reference: str) -> list[list[int]]:
-    found = []
-    for example in exercise.examples:
-        checksums = Checksums()
-        with Bench(exercise, namespace).holding(plain_python(reference)) as trial:
-            trial.observe(example, Steps(namespace, sys.maxsize), checksums)
-        found.append(sorted(checksums.found))
-    return found
-
-
-def _given_lines(reference: str) -> list[str]:
-    stub = SOLUTION.sub("", reference) if SOLUTION.search(reference) else ""
+def _given_lines(answer: dict[str, str]) -> list[str]:
+    # Without delimiters, the whole cell is the solution.
+    stub = answer["stub"] if answer["stub"] != answer["source"] else ""
     lines = (line.strip() for line in stub.split("\n"))
     return [line for line in lines if line and not line.startswith("#")]
 

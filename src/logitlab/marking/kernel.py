@@ -102,4 +102,13 @@ def _judge(answer: str) -> Judge:
 
 @cache
 def _judges(source: Path, private: Path, _saved_at: tuple[int, ...]) -> list[Judge]:
-    return [Judge(master, Secrets.read(source, private)) for master in read_masters(source)]
+    masters = read_masters(source, _delimiters(private.parent))
+    return [Judge(master, Secrets.read(source, private)) for master in masters]
+
+
+def _delimiters(root: Path) -> Any:
+    """The course's settings, if they change any. Loading them costs a kernel a second."""
+    file = root / "nbgrader_config.py"
+    if file.is_file() and b"_delimeter" in file.read_bytes():
+        return import_module("logitlab.course.folder").Course(root).config
+    return None

@@ -15,7 +15,7 @@ from logitlab.marking.attempt import Examination
 from logitlab.marking.observed import Miss, Observed, Position
 from logitlab.marking.student import Outcome, Session
 
-THROW_AWAY_SEED = "for examples only"
+THROW_AWAY_SEEDS = ("a first example", "a second example", "a third example")
 WITHHELD = "its inputs are the hidden test's own"
 LARGEST_SHOWN = 16
 EXPECTATION = "the result "
@@ -44,11 +44,17 @@ class Rehearsal(Observed):
 
 def fresh_miss(examination: Examination, session: Session, real: Observed) -> Miss | None:
     """How the answer fails, on new inputs, a criterion that it failed in the real test."""
-    secrets = replace(examination.secrets, seed=THROW_AWAY_SEED)
+    with contextlib.suppress(HeldOut):
+        misses = (_miss(examination, session, real, seed) for seed in THROW_AWAY_SEEDS)
+        return next(filter(None, misses), None)
+    return None
+
+
+def _miss(examination: Examination, session: Session, real: Observed, seed: str) -> Miss | None:
+    secrets = replace(examination.secrets, seed=seed)
     student = Rehearsal(session, secrets, examination.test.answer, charged=examination.charged)
     student.real = real
-    with contextlib.suppress(HeldOut):
-        examination.run_test(student)
+    examination.run_test(student)
     misses = [
         miss
         for name, miss in student.misses.items()

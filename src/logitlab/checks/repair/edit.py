@@ -13,7 +13,7 @@ class Slip(Enum):
     ARGUMENTS = "Look at what the call is given, and in which order."
     AXIS = "Look at the axis along which it works."
     BRACKETS = "Look at what the brackets enclose, and so at the order of the operations."
-    BRANCH = "This runs in the example that fails, and not in those that pass."
+    BRANCH = "This runs in the example that fails, and not in one that passes."
     COMPARISON = "Look at the condition: exactly when is it true?"
     CONSTANT = "Look at the fixed values in it."
     CONVERSION = "Look at the type and the shape of the value that it gives."

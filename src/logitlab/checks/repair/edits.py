@@ -29,7 +29,7 @@ RULES = (
     omissions,
 )
 # These seldom cure a crash or a wrong shape, and those seldom cure anything else.
-OF_VALUES = {Slip.SIGN, Slip.MISSING, Slip.GUARD, Slip.FIXED, Slip.UPDATE, Slip.SEQUENCE}
+OF_VALUES = {Slip.SIGN, Slip.MISSING, Slip.GUARD, Slip.UPDATE, Slip.SEQUENCE}
 OF_SHAPES = {Slip.CONVERSION, Slip.TRANSPOSE}
 # One misunderstanding, however often the same words repeat it.
 REPEATED = {Slip.NAME, Slip.NOTEBOOK, Slip.ROUTINE, Slip.CONSTANT, Slip.FIXED, Slip.GUARD}

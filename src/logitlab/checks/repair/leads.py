@@ -55,7 +55,7 @@ def _by_results(
     for lead in leads if not clues.crash else ():
         edit = lead.edits[0]
         # Elsewhere, an edit may merely make up for a fault above it.
-        is_where_it_strays = set(edit.lines) & {*clues.suspects} or not strays
+        is_where_it_strays = set(edit.lines) & {*clues.suspects} or not strays or edit.rank < 1
         if _mends(start, lead) and edit.rank < PLAUSIBLE and is_where_it_strays:
             return [(Slip.PARTLY, edit.lines)]
     mentions = {n: clues.mentions(code[n - 1]) for n in sorted(clues.ran) if 0 < n <= len(code)}
