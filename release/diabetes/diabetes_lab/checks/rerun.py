@@ -8,7 +8,7 @@ from IPython.utils.capture import capture_output
 
 from .lineage import Lineage
 from .plain import encode
-from .watch import Notebook, seeded
+from .watch import Notebook, restore, seeded
 
 
 def rerun(nb: Notebook, *names: str, **changed: np.ndarray) -> tuple[Any, ...]:
@@ -52,9 +52,7 @@ def _replay(
                                 break
         return tuple(getattr(nb, name) for name in names)
     finally:
-        for name in namespace.keys() - before.keys():
-            del namespace[name]
-        namespace.update(before)
+        restore(namespace, before)
 
 
 def _is_same(value: Any, original: Any) -> bool:

@@ -15,7 +15,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .history import bound_by, cells_run, leading_to, parsed
+from .history import defining_cell
+from .lineage import Lineage
 
 # What an assignment bans, and lets through, unless its `Checker` says otherwise.
 LIBRARIES = ("sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize")
@@ -65,13 +66,12 @@ def _answer(namespace: dict[str, Any], name: str) -> Any:
     value = namespace.get(name)
     if callable(value):
         return value
-    for cell in reversed(cells_run(namespace)):
-        if name in cell and (tree := parsed(cell)) and name in bound_by(tree):
-            # A cell that Python can parse but not compile never ran.
-            with contextlib.suppress(SyntaxError):
-                return compile(
-                    ast.Module(leading_to([name], tree, namespace), []), "<cell>", "exec"
-                )
+    # Only its own cell, as a given cell above may use whatever it likes.
+    cell = {"In": [defining_cell(namespace, [name]) or ""]}
+    statements = [each.tree for each in Lineage(namespace | cell, [name]).statements]
+    # A cell that Python can parse but not compile never ran.
+    with contextlib.suppress(SyntaxError):
+        return compile(ast.Module(statements, []), "<cell>", "exec")
     return None
 
 

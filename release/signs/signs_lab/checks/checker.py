@@ -18,7 +18,7 @@ from .pictures import ready_made
 from .repair.bench import Bench
 from .stand_ins import LIBRARIES, TEXT_TOOLS, find_stand_in
 from .start import prepare_notebook
-from .steps import ENDLESS, Steps
+from .steps import ENDLESS, Steps, crash_line
 from .unwritten import unwritten_function
 
 SLIP_SHARE = 0.5
@@ -137,12 +137,17 @@ class Checker:
             seen = seen or self._observe_cell(name, namespace, source)
         elif not missing:
             seen = seen or exercise.observe(namespace)
-        if not seen or missing and not seen[0].error:
+        if not seen or missing and not _raised_in_cell(seen[0]):
             return _unwritten(
                 f"{name} isn't written yet, or its cell hasn't run: {missing[0]} is not defined."
             )
         for error in (each.error for each in seen if each.error):
             if waiting := self._waiting_for(name, error, namespace):
+                # The code may be all there, with the stub's `raise` left in its way.
+                if repairs and source and isinstance(error, NotImplementedError):
+                    found = Failure(exercise, known, namespace, source, seen).diagnose(repairs)
+                    if found.repairs:
+                        return found
                 return _unwritten(waiting)
         if routine := self.stand_in(name, namespace):
             message = (
@@ -230,6 +235,10 @@ class Checker:
                 if not cause.passed and cause.mistake != STAND_IN:
                     return earlier
         return None
+
+
+def _raised_in_cell(seen: Observation) -> bool:
+    return seen.error is not None and crash_line(seen.error) is not None
 
 
 def _unwritten(message: str) -> Diagnosis:

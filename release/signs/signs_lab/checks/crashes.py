@@ -100,6 +100,7 @@ EXPLANATIONS = {
     r"OverflowError": "A number grows too large for Python's own arithmetic.",
     r"math domain error|expected a positive input": "A root or logarithm is taken of a number "
     "that has none.",
+    r"^NotImplementedError": "The stub's `raise NotImplementedError()` line is still there.",
     r"^Endless": "A loop never ends. What is meant to stop it?",
     r"RecursionError": "The function calls itself without end.",
 }

@@ -9,8 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from .crashes import blamed_line
+
 ANSWER_FILE = "<answer>"
 ENDLESS = 1_000_000
+
+
+def crash_line(error: BaseException) -> int | None:
+    return blamed_line(error, lambda frame: frame.f_code.co_filename == ANSWER_FILE)
 
 
 class Endless(Exception):

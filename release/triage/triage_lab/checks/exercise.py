@@ -66,7 +66,10 @@ class Example:
             seen.failure, seen.error = "it doesn't finish", error
         elif error is not None:
             message = str(error)[:200].strip()
-            seen.failure, seen.error = f"it raises {type(error).__name__}: {message}", error
+            seen.failure, seen.error = (
+                f"it raises {type(error).__name__}: {message}".rstrip(" :."),
+                error,
+            )
         elif self.quiet and watched.warnings:
             seen.failure = f'NumPy warns "{watched.warnings[0]}"'
         else:

@@ -1,7 +1,6 @@
 """The cells that a notebook has run, as plain Python, and which of them made an answer."""
 
 import ast
-import inspect
 import re
 import warnings
 from collections.abc import Collection
@@ -70,37 +69,7 @@ def bound_by(node: ast.AST) -> set[str]:
     return set().union(*map(bound_by, ast.iter_child_nodes(node)))
 
 
-def leading_to(
-    names: Collection[str], cell: ast.Module, namespace: dict[str, Any]
-) -> list[ast.stmt]:
-    """The statements that the variables' values can come from, without those that check them."""
-    needed, kept = set(names), []
-    for statement in reversed(cell.body):
-        parts = list(ast.walk(statement))
-        if needed & {_changed_by(part, namespace) for part in parts}:
-            kept.append(statement)
-            used = [part for part in parts if isinstance(part, ast.Name)]
-            if isinstance(statement, ast.Assign):
-                needed -= {
-                    target.id for target in statement.targets if isinstance(target, ast.Name)
-                }
-                used = [each for each in used if isinstance(each.ctx, ast.Load)]
-            needed |= {each.id for each in used}
-    return kept[::-1]
-
-
-def _changed_by(part: ast.AST, namespace: dict[str, Any]) -> str | None:
-    """The variable that this binds, assigns into, or calls a method of for the effect alone."""
-    match part:
-        case ast.FunctionDef() | ast.ClassDef() | ast.alias() | ast.Name(ctx=ast.Store()):
-            return bound_by(part).pop()
-        case (
-            ast.Subscript(owner, ctx=ast.Store())
-            | ast.Attribute(owner, ctx=ast.Store())
-            | ast.Expr(ast.Call(ast.Attribute(owner)))
-        ):
-            while isinstance(owner, ast.Subscript | ast.Attribute):
-                owner = owner.value
-            if isinstance(owner, ast.Name) and not inspect.ismodule(namespace.get(owner.id)):
-                return owner.id
-    return None
+def with_cell(namespace: dict[str, Any], names: Collection[str], new: str) -> list[str]:
+    """The history, had `new` been run in place of the cell that set these names."""
+    old, cells = defining_cell(namespace, names), cells_run(namespace)
+    return [new if cell == old else cell for cell in cells] if old else [*cells, new]

@@ -16,7 +16,7 @@ def statement_edits(scope: Scope) -> Iterator[Edit]:
         for rank, slip, text in _rewritten(statement, scope):
             yield Edit(rank, slip, (statement.lineno,), (scope.text.replace(statement, text),))
         if not isinstance(statement, ast.Return | ast.For | ast.While):
-            rank = 1.5 if isinstance(statement, ast.Break | ast.Continue) else 3
+            rank = 1.5 if isinstance(statement, ast.Break | ast.Continue | ast.Raise) else 3
             yield Edit(rank, Slip.EXTRA, (statement.lineno,), (scope.text.remove(statement),))
         if isinstance(statement, ast.If):
             yield from _forgotten_update(statement, scope)

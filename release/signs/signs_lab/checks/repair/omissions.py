@@ -77,8 +77,10 @@ def _penalty(place: Place, scope: Scope) -> float | None:
     ):
         return None
     match parent:
-        case ast.Assign() | ast.AugAssign() | ast.Return() | ast.Dict() | ast.Tuple():
+        case ast.Assign() | ast.AugAssign() | ast.Return():
             return 0
+        case ast.Dict() | ast.Tuple():
+            return 0.1
         case ast.Call(function) if function is not node and scope.text(function) != "print":
             return 0.3
         case ast.keyword() | ast.ListComp() | ast.Compare() | ast.IfExp():
@@ -116,5 +118,5 @@ def _terms(value: str, place: Place, scope: Scope) -> list[tuple[float, str]]:
         if not is_number and name in scope.parameters:
             terms += [(3.6, f"{value} / {name}.shape[{axis}]") for axis in (0, -1)]
     for name in scope.variables(place, "list"):
-        terms.append((3.5, f"{name}[{value}]"))
+        terms.append((1 if "arg" in value else 3.5, f"{name}[{value}]"))
     return terms

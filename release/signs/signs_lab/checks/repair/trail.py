@@ -63,6 +63,9 @@ class Trail:
         self._turns: Counter[int] = Counter()
         self._origins: dict[str, set[int]] = {}
         self._strays: list[ast.stmt] = []
+        self._unproven: dict[str, ast.stmt] = {}
+        """By variable, the statement that gave it a value which says nothing either way."""
+        self._accomplices: dict[int, list[ast.stmt]] = {}
         self._cleared: set[int] = set()
         self._agreeing: set[ast.stmt] = set()
         self._differing: set[ast.stmt] = set()
@@ -70,7 +73,12 @@ class Trail:
     @property
     def suspects(self) -> list[ast.stmt]:
         """In the order in which they strayed."""
-        strays = (each for index, each in enumerate(self._strays) if index not in self._cleared)
+        strays = (
+            statement
+            for index, stray in enumerate(self._strays)
+            if index not in self._cleared and not _is_free_choice(stray)
+            for statement in (*self._accomplices[index], stray)
+        )
         return [statement for statement in dict.fromkeys(strays) if not _is_free_choice(statement)]
 
     @property
@@ -119,11 +127,19 @@ class Trail:
             self._differing.add(statement)
             if not origins:
                 origins = {len(self._strays)}
+                inputs = sorted(reads & self._unproven.keys())
+                self._accomplices[len(self._strays)] = [self._unproven[name] for name in inputs]
                 self._strays.append(statement)
         elif any(is_telling for _, is_telling in parts):
             self._agreeing.add(statement)
             self._cleared |= origins
         self._origins |= dict.fromkeys(writes, origins)
+        for name in writes:
+            self._unproven.pop(name, None)
+            if not any(is_telling for _, is_telling in parts) and not isinstance(
+                statement, ast.For
+            ):
+                self._unproven[name] = statement
 
 
 def _is_read(node: ast.AST) -> bool:
@@ -152,20 +168,24 @@ def _is_free_choice(statement: ast.stmt) -> bool:
         node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and _is_read(node)
     }
     is_start = re.search(r"\b(?:zeros|empty|zeros_like|empty_like|range|arange)\(", code)
-    return bool(DRAWS.search(code) or is_start or names <= {NOTE, "np", "float", "self"})
+    return bool(DRAWS.search(code) or is_start or names <= {NOTE, "np", "float"})
 
 
 def _checksums(value: Any) -> Iterator[tuple[int, bool]]:
     """One for each array or number in a value, and whether a match would be more than chance."""
     if isinstance(value, dict):
         value = tuple(value.values())
+    if hasattr(type(value), "toarray") and np.prod(value.shape) < 10_000:
+        value = type(value).toarray(value)
     is_flat = isinstance(value, list) and all(map(np.isscalar, value))
     if isinstance(value, list | tuple) and not is_flat:
         for item in value[:12]:
             yield from _checksums(item)
     elif is_flat and value or isinstance(value, np.ndarray | np.number | int | float):
         array = np.asarray(value)
-        if array.dtype.kind in "biuf":
+        if array.dtype.kind == "U":
+            yield zlib.crc32(array.tobytes()), True
+        elif array.dtype.kind in "biuf":
             numbers = array.astype(float).ravel()
             with np.errstate(all="ignore"):
                 weighted = numbers * (2 + np.cos(np.arange(numbers.size)))

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..exercise import Example, Exercise, Observation
-from ..history import bound_by, leading_to, parsed
+from ..history import bound_by, parsed, with_cell
+from ..lineage import Lineage, Statement
 from ..steps import ANSWER_FILE, Steps
 from ..watch import restore
 from .edit import Change, Text, changed
@@ -28,6 +29,7 @@ REACHES_OUTSIDE = re.compile(
 class Bench:
     def __init__(self, exercise: Exercise, namespace: dict[str, Any]) -> None:
         self._exercise, self.namespace = exercise, namespace
+        self._history = with_cell(namespace, exercise.defines, ANSWER_FILE)
 
     @contextmanager
     def holding(self, source: str) -> Iterator["Trial"]:
@@ -39,7 +41,7 @@ class Bench:
                 namespace[name] = copy.copy(before[name])
         for name in self._exercise.defines:
             namespace.pop(name, None)
-        namespace["In"] = [*before.get("In", ()), source]
+        namespace["In"] = [source if cell == ANSWER_FILE else cell for cell in self._history]
         try:
             yield Trial(source, namespace)
         finally:
@@ -54,9 +56,10 @@ class Bench:
         definitions = [each for each in tree.body if isinstance(each, DEFINITIONS)]
         defined = set().union(*map(bound_by, definitions))
         if defined.issuperset(self._exercise.defines):
-            read = {n.id for d in definitions for n in ast.walk(d) if isinstance(n, ast.Name)}
-            needed = [*definitions, *leading_to(read - _locals(definitions), tree, self.namespace)]
-            needless = [each for each in tree.body if each not in needed]
+            read = {name for each in definitions for name in Statement(each).reads}
+            lineage = Lineage(self.namespace | {"In": [source]}, read)
+            needed = {each.lineno for each in (*definitions, *(s.tree for s in lineage.statements))}
+            needless = [each for each in tree.body if each.lineno not in needed]
         kept = [node for each in tree.body if each not in needless for node in ast.walk(each)]
         changes: list[Change] = [text.remove(each) for each in needless + _for_people(kept, text)]
         for node in kept:
@@ -93,12 +96,6 @@ class Trial:
         tree, self._namespace[NOTE] = ast.parse(source), notes
         notes.instrument(tree)
         return tree
-
-
-def _locals(definitions: list[Any]) -> set[str]:
-    nodes = [node for each in definitions for node in ast.walk(each)]
-    stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    return stored | {node.arg for node in nodes if isinstance(node, ast.arg)}
 
 
 def _for_people(nodes: list[ast.AST], text: Text) -> list[ast.stmt]:

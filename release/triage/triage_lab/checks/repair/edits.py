@@ -1,15 +1,13 @@
 """Every small edit of a cell, likeliest first."""
 
 import ast
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from operator import attrgetter
 
 from . import arithmetic, calls, variables
-from .edit import Edit, Slip, Text
+from .edit import Edit, Slip, Text, lines_of
 from .omissions import omissions
 from .scope import Clues, Scope, scopes
 from .statements import statement_edits
@@ -65,7 +63,7 @@ def _expression_edits(scope: Scope, given: set[int]) -> Iterator[Edit]:
         for rule in RULES:
             for rank, slip, new in rule(place, scope):
                 change = scope.text.replace(node, new if is_bare else f"({new})")
-                yield (edit := Edit(rank, slip, (node.lineno,), (change,)))
+                yield (edit := Edit(rank, slip, lines_of(node)[:3], (change,)))
                 if slip in REPEATED:
                     alike[slip, f"{old} {new}"].append(edit)
                 elif slip is not Slip.MISSING and isinstance(place.parent, ast.stmt | ast.Tuple):
@@ -90,13 +88,6 @@ def _pattern(node: ast.expr, new: str, scope: Scope) -> str:
     return f"{type(node)}{type(getattr(node, 'op', None))}{new}"
 
 
-@lru_cache(maxsize=512)
-def _is_spoken_of(line: str, complaint: str) -> bool:
-    """Whether the complaint is about the printing, or the result, that this line makes."""
-    made = re.match(r"\s*(print|\w{2,}(?=\s*[-+*/]?=[^=]))", line)
-    return bool(made and re.search(rf"\b{made[1]}(?:s|ed)?\b", complaint))
-
-
 def _doubt(edit: Edit, scope: Scope) -> float:
     """How much less likely the failing run makes this edit."""
     clues = scope.clues
@@ -105,14 +96,14 @@ def _doubt(edit: Edit, scope: Scope) -> float:
     if clues.ran and not any(line in clues.ran for line in edit.lines):
         doubt += 3
     line = edit.lines[0]
+    mentions = clues.mentions(scope.text.line(line))
     if clues.crash and clues.crash not in edit.lines:
         doubt += 0.8
     if any(each in clues.suspects for each in edit.lines):
         doubt -= 1
-    elif all(each in clues.sound for each in edit.lines):
+    elif not mentions and all(each in clues.sound for each in edit.lines):
         doubt += 1.5
-    if _is_spoken_of(scope.text.line(line), clues.complaint):
-        doubt -= 0.4
+    doubt -= 0.6 * min(mentions, 2)
     # A step that would fit on several lines was most likely meant for the last.
     doubt -= line / 10_000 * (edit.slip is Slip.MISSING)
     return doubt

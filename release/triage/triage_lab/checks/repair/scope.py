@@ -3,9 +3,10 @@
 import ast
 import inspect
 import numbers
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from .edit import Text
@@ -36,6 +37,18 @@ class Clues:
     """The lines that changed an array which was passed in."""
     misshapen: bool = False
     """Whether the result has the wrong type or shape, and not just the wrong values."""
+
+    def mentions(self, line: str) -> int:
+        """How often the complaint speaks of what this line makes: a variable, a key, or output."""
+        return 0 if self.crash else _mentions(line, self.complaint)
+
+
+@lru_cache(maxsize=512)
+def _mentions(line: str, complaint: str) -> int:
+    made = re.findall(r"^\s*(print|\w\w+(?=\s*[-+*/]?=[^=]))", line)
+    keys = re.findall(r"""["'](\w+)["']""", line)
+    words = [rf"\b{name}(?:s|ed)?\b" for name in made] + [rf"""["']{key}["']""" for key in keys]
+    return sum(bool(re.search(word, complaint)) for word in words)
 
 
 class Place(NamedTuple):

@@ -5,19 +5,19 @@ It is bounded by a count of steps and never by time, so that it ends alike on ev
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ..compare import difference
-from ..crashes import blamed_line
 from ..exercise import Example, Exercise, Observation
 from ..history import parsed
 from ..known import Known
-from ..steps import ANSWER_FILE, ENDLESS, Steps, Witness
+from ..steps import ENDLESS, Steps, Witness, crash_line
 from .bench import REACHES_OUTSIDE, Bench
 from .distance import CRASHED, MISSHAPEN, REFUSED, gaps
 from .edit import Edit, Pointer, Slip, lines_of
 from .edits import small_edits
+from .leads import Version, best_guess, promising
 from .scope import TOP_LEVEL, Clues
 from .trail import Trail
 
@@ -26,35 +26,15 @@ BUDGET = 200_000
 FOR_ONE_EDIT = 0.55
 STEPS_TO_SET_UP = 60
 CHARACTERS_COMPILED_IN_A_STEP = 8
-LEADS_FOLLOWED = 5
-# An edit of a higher rank that mends only a part has probably done so by chance.
-PLAUSIBLE = 2.5
-MOST_STRAYS = 3
 # The examples can't tell every wrong repair from a right one, so grading asks for some spares.
 EDITS_TRIED_FOR_SPARES = 20
+LONGEST_BRANCH = 4
 
 
 @dataclass
 class Repair:
     source: str
     pointers: list[Pointer]
-
-
-@dataclass
-class Version:
-    """The answer's cell, perhaps edited, and the first example on which it goes wrong."""
-
-    source: str
-    example: int
-    seen: Observation
-    gaps: dict[str, float]
-    edits: list[Edit] = field(default_factory=list)
-    clues: Clues = field(default_factory=Clues)
-    strays: list[int] = field(default_factory=list)
-
-    @property
-    def pointers(self) -> list[Pointer]:
-        return [(edit.slip, edit.lines) for edit in self.edits]
 
 
 class Search:
@@ -98,7 +78,7 @@ class Search:
         found = self._one_edit(start, BUDGET * FOR_ONE_EDIT, wanted, leads)
         if found or self._unlike is not None:
             return found
-        leads = _promising(start, leads, failing)
+        leads = promising(start, leads, failing)
         for position, lead in enumerate(leads):
             share = (BUDGET - self._spent) / min(2, len(leads) - position)
             limit = self._limit(lead.example)
@@ -107,8 +87,15 @@ class Search:
                 return found
             if self._spent > BUDGET:
                 break
-        self.partial = _best_guess(start, leads)
+        self.partial = best_guess(start, leads) or self._only_in_failures(start, failing)
         return []
+
+    def _only_in_failures(self, start: Version, failing: list[int]) -> list[Pointer]:
+        passing = [index for index in self._order if index not in failing][:2]
+        runs = (self._witnessed(self._source, index, [], self._limit(index)) for index in passing)
+        lines = sorted(set(start.clues.ran).difference(*(run.clues.ran for run in runs)))
+        is_telling = passing and 0 < len(lines) <= LONGEST_BRANCH and not start.clues.crash
+        return [(Slip.BRANCH, tuple(lines))] if is_telling else []
 
     def _one_edit(
         self, start: Version, budget: float, wanted: int, leads: list[Version]
@@ -186,12 +173,14 @@ class Search:
         clues = Clues(self._notebook, self._known.given, witness.values, witness.ran)
         complaints = self._examples[example].complaints(seen, self._expected[example])
         clues.overwrites, clues.complaint = witness.overwrites, next(complaints, "")
+        code = source.split("\n")
         strays = trail.suspects if trail else []
+        strays = [each for each in strays if code[each.lineno - 1].strip() not in clues.given]
         clues.suspects = [n for each in strays for n in _own_lines(each)]
         clues.sound = {n for each in (trail.sound if trail else ()) for n in _own_lines(each)}
         clues.misshapen = MISSHAPEN in wrong.values() or _is_about_form(seen)
         if seen.error:
-            clues.crash = _crash_line(seen.error)
+            clues.crash = crash_line(seen.error)
             clues.misshapen = True
         return Version(source, example, seen, wrong, edits, clues, [s.lineno for s in strays])
 
@@ -200,24 +189,8 @@ def _own_lines(statement: ast.stmt) -> tuple[int, ...]:
     return lines_of(statement.iter if isinstance(statement, ast.For) else statement)
 
 
-def _best_guess(start: Version, leads: list[Version]) -> list[Pointer]:
-    mending = [each.edits[0] for each in leads if _mends(start, each)]
-    mending = [edit for edit in mending if edit.rank < PLAUSIBLE]
-    if start.clues.overwrites:
-        return [(Slip.IN_PLACE, tuple(start.clues.overwrites))]
-    if mending and not start.clues.crash:
-        return [(Slip.PARTLY, mending[0].lines)]
-    if 0 < len(start.strays) <= MOST_STRAYS and start.strays != [start.clues.crash]:
-        return [(Slip.STRAYS, tuple(sorted(start.strays)))]
-    return []
-
-
 def _is_about_form(seen: Observation) -> bool:
     return any(word in seen.failure for word in ("shape", "should return", "isn't a "))
-
-
-def _crash_line(error: BaseException) -> int | None:
-    return blamed_line(error, lambda frame: frame.f_code.co_filename == ANSWER_FILE)
 
 
 def _is_an_attempt(source: str) -> bool:
@@ -228,36 +201,3 @@ def _is_an_attempt(source: str) -> bool:
         isinstance(node, operations) and any(isinstance(n, ast.Name) for n in ast.walk(node))
         for node in ast.walk(tree)
     )
-
-
-def _promising(start: Version, versions: list[Version], failing: list[int]) -> list[Version]:
-    """The edits that bring the answer nearest, one for each result, likeliest first."""
-    by_result: dict[str, tuple[float, Version]] = {}
-    for version in versions:
-        same_lines = version.source.count("\n") == start.source.count("\n")
-        if same_lines and version.example in failing and (gain := _gain(start, version)):
-            result = f"{version.example} {version.seen.failure} {version.gaps}"
-            by_result.setdefault(result, (version.edits[0].rank - gain, version))
-    ranked = sorted(by_result.values(), key=lambda each: each[0])
-    return [version for _, version in ranked[:LEADS_FOLLOWED]]
-
-
-def _gain(start: Version, version: Version) -> float:
-    if _mends(start, version):
-        return 6 if version.example != start.example else 4
-    before, after = sum(start.gaps.values()), sum(version.gaps.values())
-    if before == after == CRASHED and version.seen.error and start.clues.crash:
-        is_read = isinstance(start.seen.error, SyntaxError) > isinstance(
-            version.seen.error, SyntaxError
-        )
-        return 2 * (is_read or (_crash_line(version.seen.error) or 0) > start.clues.crash)
-    if before == after == REFUSED:
-        return start.seen.failure != version.seen.failure
-    if before >= REFUSED:
-        return (after < before) * (2 + 2 / after)
-    return max(0, min(3, 10 * (before - after)))
-
-
-def _mends(start: Version, version: Version) -> bool:
-    """Whether the edit puts a whole example or one of its results right, and spoils none."""
-    return version.example != start.example or version.gaps.keys() < start.gaps.keys()

@@ -1,0 +1,83 @@
+"""What the edits that failed still tell: which to build on, and where to look."""
+
+from dataclasses import dataclass, field
+
+from ..exercise import Observation
+from ..steps import crash_line
+from .distance import CRASHED, REFUSED
+from .edit import Edit, Pointer, Slip
+from .scope import Clues
+
+LEADS_FOLLOWED = 5
+# An edit of a higher rank that mends only a part has probably done so by chance.
+PLAUSIBLE = 2.5
+MOST_LINES = 3
+
+
+@dataclass
+class Version:
+    """The answer's cell, perhaps edited, and the first example on which it goes wrong."""
+
+    source: str
+    example: int
+    seen: Observation
+    gaps: dict[str, float]
+    edits: list[Edit] = field(default_factory=list)
+    clues: Clues = field(default_factory=Clues)
+    strays: list[int] = field(default_factory=list)
+
+    @property
+    def pointers(self) -> list[Pointer]:
+        return [(edit.slip, edit.lines) for edit in self.edits]
+
+
+def best_guess(start: Version, leads: list[Version]) -> list[Pointer]:
+    """For an answer that no edit repairs, the strongest evidence that there is."""
+    clues = start.clues
+    mending = [each.edits[0] for each in leads if _mends(start, each)]
+    mending = [edit for edit in mending if edit.rank < PLAUSIBLE]
+    mentions = [clues.mentions(line) for line in start.source.split("\n")]
+    making = [number for number, count in enumerate(mentions, 1) if count == max(*mentions, 1)]
+    if mending and not clues.crash:
+        return [(Slip.PARTLY, mending[0].lines)]
+    if clues.overwrites:
+        return [(Slip.IN_PLACE, tuple(clues.overwrites))]
+    if start.strays and start.strays != [clues.crash]:
+        # A wrong value can match another of the reference's, and so stray before it is seen to.
+        lines = sorted({*start.strays, *(n for n in making if n < min(start.strays))})
+        if len(lines) <= MOST_LINES:
+            return [(Slip.STRAYS, tuple(lines))]
+    return [(Slip.RESULT, tuple(making))] if 0 < len(making) <= MOST_LINES else []
+
+
+def promising(start: Version, versions: list[Version], failing: list[int]) -> list[Version]:
+    """The edits that bring the answer nearest, one for each result, likeliest first."""
+    by_result: dict[str, tuple[float, Version]] = {}
+    for version in versions:
+        same_lines = version.source.count("\n") == start.source.count("\n")
+        if same_lines and version.example in failing and (gain := _gain(start, version)):
+            result = f"{version.example} {version.seen.failure} {version.gaps}"
+            by_result.setdefault(result, (version.edits[0].rank - gain, version))
+    ranked = sorted(by_result.values(), key=lambda each: each[0])
+    return [version for _, version in ranked[:LEADS_FOLLOWED]]
+
+
+def _gain(start: Version, version: Version) -> float:
+    if _mends(start, version):
+        return 6 if version.example != start.example else 4
+    before, after = sum(start.gaps.values()), sum(version.gaps.values())
+    if before == after == CRASHED and version.seen.error and start.clues.crash:
+        is_read = isinstance(start.seen.error, SyntaxError) > isinstance(
+            version.seen.error, SyntaxError
+        )
+        return 2 * (is_read or (crash_line(version.seen.error) or 0) > start.clues.crash)
+    if before == after == REFUSED:
+        return start.seen.failure != version.seen.failure
+    if before >= REFUSED:
+        return (after < before) * (2 + 2 / after)
+    return max(0, min(3, 10 * (before - after)))
+
+
+def _mends(start: Version, version: Version) -> bool:
+    """Whether the edit puts a whole example or one of its results right, and spoils none."""
+    return version.example != start.example or version.gaps.keys() < start.gaps.keys()
