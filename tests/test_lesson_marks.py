@@ -73,6 +73,7 @@ def test_failing_at_the_main_job_gets_something_but_at_most_half(shares, noteboo
     [
         "flag passed as the stop list",
         "word lists not joined",
+        "words joined without spaces",
         "vectoriser refitted in classify",
         "bias left out of the scores",
     ],

@@ -105,14 +105,14 @@ class Checker:
             )
             return
         namespace, purpose = sys._getframe(1).f_globals, os.environ.get("NBGRADER_EXECUTION")
-        diagnosis = self.diagnose(name, namespace)
+        diagnosis, grading = self.diagnose(name, namespace), purpose == "autograde"
         if diagnosis.example is not None:
             # A hint about this answer would mislead while something that it calls is wrong.
-            if earlier := self._failing_callee(name, diagnosis.example, namespace):
+            if earlier := self._failing_callee(name, diagnosis.example, namespace, grading):
                 diagnosis.message = (
                     f"✗ {name} uses {earlier}, which doesn't pass its check. Fix that first."
                 )
-            elif purpose != "autograde":
+            elif not grading:
                 # Grading does its own search, once it knows which earlier answers to replace.
                 diagnosis = self.diagnose(name, namespace, seen=diagnosis.seen, repairs=1)
         self.latest[name] = diagnosis
@@ -216,7 +216,9 @@ class Checker:
             )
         return ""
 
-    def _failing_callee(self, name: str, example: int, namespace: dict[str, Any]) -> str | None:
+    def _failing_callee(
+        self, name: str, example: int, namespace: dict[str, Any], grading: bool
+    ) -> str | None:
         called = set()
 
         def note(frame: Any, event: str, _: Any) -> None:
@@ -231,7 +233,9 @@ class Checker:
             sys.setprofile(profiler)
         for earlier in list(self.exercises)[: list(self.exercises).index(name)]:
             if earlier in self.known and called & set(self.exercises[earlier].defines):
-                cause = self.diagnose(earlier, namespace)
+                # A student may have changed it since, but grading runs from top to bottom.
+                cause = self.latest.get(earlier) if grading else None
+                cause = cause or self.diagnose(earlier, namespace)
                 if not cause.passed and cause.mistake != STAND_IN:
                     return earlier
         return None

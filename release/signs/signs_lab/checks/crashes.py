@@ -87,6 +87,8 @@ EXPLANATIONS = {
     "of the type {0}.",
     r"sparse array length is ambiguous": "len() doesn't work on a sparse matrix.",
     r"has no len\(\)|len\(\) of unsized": "len() is asked of a single value.",
+    r"^in a library, .*?'(?:numpy\.)?(\w+)' object has no attr": "A routine that it calls is "
+    "handed a value of the type {0}, and can't work with that. Look up what the routine takes.",
     r"'(?:numpy\.)?(\w+)' object has no attribute '(\w+)'": "`.{1}` is asked of a value of the "
     "type {0}, which has no such thing. Is it spelt rightly, and is the value what you expect?",
     r"(\w+)\(\) missing \d+ required": "{0} is called with too few arguments. "
@@ -101,7 +103,7 @@ EXPLANATIONS = {
     r"math domain error|expected a positive input": "A root or logarithm is taken of a number "
     "that has none.",
     r"^NotImplementedError": "The stub's `raise NotImplementedError()` line is still there.",
-    r"^Endless": "A loop never ends. What is meant to stop it?",
+    r"\bEndless: ": "A loop never ends. What is meant to stop it?",
     r"RecursionError": "The function calls itself without end.",
 }
 UNREADABLE = {
@@ -122,7 +124,11 @@ def explain_crash(error: BaseException) -> str:
     """What went wrong, in a sentence or two. Empty where Python's own words can't be bettered."""
     if isinstance(error, SyntaxError):
         return f"Python can't read this cell. {_look_up(UNREADABLE, error.msg)}".strip()
-    return _look_up(EXPLANATIONS, f"{type(error).__name__}: {str(error)[:500]}")
+    modules = [
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
+    ]
+    where = "in a library, " * ("__main__" in modules and modules[-1] != "__main__")
+    return _look_up(EXPLANATIONS, f"{where}{type(error).__name__}: {str(error)[:500]}")
 
 
 def blamed_line(error: BaseException, is_own: Callable[[FrameType], bool]) -> int | None:

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from .repair.edit import Pointer, Slip
+from .repair.remarks import ignored
 
 # The student believes that the step is there, so a hint to add it would only puzzle them.
 BELIEVED_DONE = {Slip.DISCARDED, Slip.UNUSED}
@@ -17,7 +18,7 @@ def cause(hint: str, pointers: Sequence[Pointer], source: str) -> list[str]:
     if hint and not any(slip in BELIEVED_DONE for slip, _ in pointers):
         sentences.append(f"Hint: {hint}")
     for slip, lines in sorted(pointers, key=lambda pointer: pointer[1]):
-        sentences += [*quoted(lines, source), slip.value]
+        sentences += [*quoted(lines, source), slip.value.format(_ignored(source))]
     return sentences
 
 
@@ -33,8 +34,15 @@ def crash(
 
 def quoted(lines: Sequence[int], source: str) -> list[str]:
     code = source.split("\n")
-    shown = [number for number in lines[:LINES_QUOTED] if 0 < number <= len(code)]
+    shown = [number for number in lines if 0 < number <= len(code)]
+    if len(shown) > 1 and code[shown[0] - 1].rstrip().endswith(("(", "[", "{", ",")):
+        return [f"Lines {shown[0]} to {shown[-1]}: `{code[shown[0] - 1].strip()[:120]} …`"]
+    del shown[LINES_QUOTED:]
     return [f"Line {number}: `{code[number - 1].strip()[:120]}`" for number in shown]
+
+
+def _ignored(source: str) -> str:
+    return " and ".join(f"`{name}`" for name in ignored(source)) or "an argument"
 
 
 def printed(text: str) -> str:

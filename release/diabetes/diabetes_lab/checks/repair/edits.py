@@ -1,6 +1,7 @@
 """Every small edit of a cell, likeliest first."""
 
 import ast
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
@@ -28,7 +29,7 @@ RULES = (
     omissions,
 )
 # These seldom cure a crash or a wrong shape, and those seldom cure anything else.
-OF_VALUES = {Slip.SIGN, Slip.MISSING, Slip.GUARD, Slip.FIXED, Slip.UPDATE, Slip.SEQUENCE}
+OF_VALUES = {Slip.SIGN, Slip.MISSING, Slip.GUARD, Slip.UPDATE, Slip.SEQUENCE}
 OF_SHAPES = {Slip.CONVERSION, Slip.TRANSPOSE}
 # One misunderstanding, however often the same words repeat it.
 REPEATED = {Slip.NAME, Slip.NOTEBOOK, Slip.ROUTINE, Slip.CONSTANT, Slip.FIXED, Slip.GUARD}
@@ -63,7 +64,7 @@ def _expression_edits(scope: Scope, given: set[int]) -> Iterator[Edit]:
         for rule in RULES:
             for rank, slip, new in rule(place, scope):
                 change = scope.text.replace(node, new if is_bare else f"({new})")
-                yield (edit := Edit(rank, slip, lines_of(node)[:3], (change,)))
+                yield (edit := Edit(rank, slip, lines_of(node)[:12], (change,)))
                 if slip in REPEATED:
                     alike[slip, f"{old} {new}"].append(edit)
                 elif slip is not Slip.MISSING and isinstance(place.parent, ast.stmt | ast.Tuple):
@@ -82,10 +83,15 @@ def _expression_edits(scope: Scope, given: set[int]) -> Iterator[Edit]:
 def _pattern(node: ast.expr, new: str, scope: Scope) -> str:
     """What an edit does, whatever the parts that it does it to."""
     parts = (each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr))
-    new = new.replace(scope.text.whole(node), "_")
+    new = new.replace(scope.text.whole(node), "_").replace(f".{scope.text(node)}", "._")
     for part in parts:
         new = new.replace(scope.text(part), "_")
     return f"{type(node)}{type(getattr(node, 'op', None))}{new}"
+
+
+def _uses_what_was_ignored(edit: Edit, scope: Scope) -> bool:
+    ignored = (name for name in scope.unused if scope.assigned[name] == 0)
+    return any(re.search(rf"(?<![\w.]){name}\b", edit.changes[0].text) for name in ignored)
 
 
 def _doubt(edit: Edit, scope: Scope) -> float:
@@ -99,7 +105,7 @@ def _doubt(edit: Edit, scope: Scope) -> float:
     mentions = clues.mentions(scope.text.line(line))
     if clues.crash and clues.crash not in edit.lines:
         doubt += 0.8
-    if any(each in clues.suspects for each in edit.lines):
+    if any(each in clues.suspects for each in edit.lines) or _uses_what_was_ignored(edit, scope):
         doubt -= 1
     elif not mentions and all(each in clues.sound for each in edit.lines):
         doubt += 1.5

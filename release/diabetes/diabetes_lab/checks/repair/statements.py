@@ -15,7 +15,7 @@ def statement_edits(scope: Scope) -> Iterator[Edit]:
     for statement in scope.statements:
         for rank, slip, text in _rewritten(statement, scope):
             yield Edit(rank, slip, (statement.lineno,), (scope.text.replace(statement, text),))
-        if not isinstance(statement, ast.Return | ast.For | ast.While):
+        if not isinstance(statement, ast.For | ast.While):
             rank = 1.5 if isinstance(statement, ast.Break | ast.Continue | ast.Raise) else 3
             yield Edit(rank, Slip.EXTRA, (statement.lineno,), (scope.text.remove(statement),))
         if isinstance(statement, ast.If):
@@ -45,8 +45,6 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
                 yield from ((2, Slip.OPERATOR, f"{stored} {s}= {whole(value)}") for s in "+-")
                 if scope.kind(stored) == "list" or scope.clues.misshapen:
                     yield 2, Slip.STORED, f"{stored}.append({text(value)})"
-            if stored and "self" in scope.parameters and stored in scope.unused:
-                yield 1, Slip.STORED, f"self.{stored} = {whole(value)}"
         case ast.If(test, [ast.Assign([ast.Name(name)], value)], []) if scope.clues.crash:
             yield 1, Slip.ENTRIES, f"{name} = np.where({text(test)}, {text(value)}, {name})"
         case ast.Expr(ast.Call(function)) if text(function).endswith(FOR_EFFECT):
@@ -109,7 +107,7 @@ def _returns(last: ast.stmt, scope: Scope) -> Iterator[Edit]:
     text, results = scope.text, [", ".join(scope.unused), *reversed(scope.assigned)]
     match last:
         case ast.Expr(ast.Call(ast.Name("print")) as call):
-            shown = [each for each in call.args if not isinstance(each, ast.Constant)]
+            shown = [each for each in call.args if scope.text(each)[-1] not in "'\""]
             results = [", ".join(map(text, shown)), *results]
             results += [", ".join(name for name in scope.assigned if name in text(call))]
         case ast.Expr(value) | ast.Assign(value=value):

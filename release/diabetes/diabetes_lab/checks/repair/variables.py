@@ -48,6 +48,8 @@ def _targets(name: str, place: Place, scope: Scope) -> Rewrites:
     for other in scope.assigned:
         if other != name and name in scope.unused:
             yield 1 + 2 * unlikeness(name, other), Slip.STORED, other
+    if "self" in scope.parameters and name in scope.unused and "." not in name:
+        yield 1, Slip.STORED, f"self.{name}"
     if isinstance(place.parent, ast.Tuple) and scope.assigned.get(name, 0) < place.node.lineno:
         yield 2.5, Slip.STORED, "_"
 
@@ -71,6 +73,9 @@ def _strangers(name: str, place: Place, scope: Scope) -> Rewrites:
     for other in (*scope.variables(place), *scope.clues.notebook):
         if other in scope.assigned or unlikeness(name, other) < 0.5:
             yield 2 * unlikeness(name, other) - 0.5 * (other in scope.unused), slip, other
+    for holder in scope.variables(place, "list"):
+        if isinstance(scope.value(holder), dict) and name in scope.value(holder):
+            yield 0, slip, f"{holder}[{name!r}]"
     if not is_defined:
         if name in vars(np):
             yield 0.2, Slip.NAME, f"np.{name}"
@@ -138,6 +143,8 @@ def _is_a_count(place: Place, scope: Scope) -> bool:
             return divisor is place.node
         case ast.Assign(value=ast.Name(name) as value) if value is place.node:
             return type(scope.value(name)) is int
+        case ast.Assign() | ast.Call() | ast.keyword():
+            return type(count := getattr(place.node, "value", None)) is int and count > 2
     return False
 
 
@@ -173,7 +180,11 @@ def _reordered(items: list[str], node: ast.expr, parent: ast.AST, scope: Scope) 
     # Only bare commas can stand between an index's slices, and a list must stay one.
     form = "[{}]" if isinstance(node, ast.List) else "{}"
     for index, order in enumerate(orders):
-        yield 1.5 + index / 10, Slip.ORDER, form.format(", ".join(order))
+        yield (
+            (0.9 if len(items) == 2 and isinstance(parent, ast.Return) else 1.5) + index / 10,
+            Slip.ORDER,
+            form.format(", ".join(order)),
+        )
     if scope.clues.crash or scope.clues.misshapen:
         for index in range(len(items)):
             yield 3, Slip.EXTRA, form.format(", ".join(items[:index] + items[index + 1 :]))

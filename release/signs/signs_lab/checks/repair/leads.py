@@ -6,11 +6,12 @@ from ..exercise import Observation
 from ..steps import crash_line
 from .distance import CRASHED, REFUSED
 from .edit import Edit, Pointer, Slip
+from .remarks import remarks
 from .scope import Clues
 
 LEADS_FOLLOWED = 5
 # An edit of a higher rank that mends only a part has probably done so by chance.
-PLAUSIBLE = 2.5
+PLAUSIBLE = 2
 MOST_LINES = 3
 
 
@@ -33,21 +34,40 @@ class Version:
 
 def best_guess(start: Version, leads: list[Version]) -> list[Pointer]:
     """For an answer that no edit repairs, the strongest evidence that there is."""
-    clues = start.clues
-    mending = [each.edits[0] for each in leads if _mends(start, each)]
-    mending = [edit for edit in mending if edit.rank < PLAUSIBLE]
-    mentions = [clues.mentions(line) for line in start.source.split("\n")]
-    making = [number for number, count in enumerate(mentions, 1) if count == max(*mentions, 1)]
-    if mending and not clues.crash:
-        return [(Slip.PARTLY, mending[0].lines)]
+    clues, code = start.clues, start.source.split("\n")
     if clues.overwrites:
         return [(Slip.IN_PLACE, tuple(clues.overwrites))]
-    if start.strays and start.strays != [clues.crash]:
+    # Code that stops early leaves much unused, so a remark must be about the line at which it did.
+    found = remarks(start.source, clues)
+    found = [(slip, lines) for slip, lines in found if not clues.crash or clues.crash in lines]
+    if found and found[0][0] is not Slip.IGNORED:
+        return found[:1]
+    return found[:1] + _by_results(start, leads, code, is_sure=bool(found))
+
+
+def _by_results(
+    start: Version, leads: list[Version], code: list[str], *, is_sure: bool
+) -> list[Pointer]:
+    """With `is_sure`, nothing that only says where the trouble comes out."""
+    clues = start.clues
+    returns = [n for n in start.strays if code[n - 1].lstrip().startswith("return")]
+    strays = [n for n in start.strays if n not in returns]
+    for lead in leads if not clues.crash else ():
+        edit = lead.edits[0]
+        # Elsewhere, an edit may merely make up for a fault above it.
+        is_where_it_strays = set(edit.lines) & {*clues.suspects} or not strays or edit.rank < 1
+        if _mends(start, lead) and edit.rank < PLAUSIBLE and is_where_it_strays:
+            return [(Slip.PARTLY, edit.lines)]
+    mentions = {n: clues.mentions(code[n - 1]) for n in sorted(clues.ran) if 0 < n <= len(code)}
+    making = [n for n, count in mentions.items() if count == max(*mentions.values(), 1)]
+    if strays and strays != [clues.crash]:
         # A wrong value can match another of the reference's, and so stray before it is seen to.
-        lines = sorted({*start.strays, *(n for n in making if n < min(start.strays))})
+        lines = sorted({*strays, *(n for n in making if n < min(strays))})
         if len(lines) <= MOST_LINES:
             return [(Slip.STRAYS, tuple(lines))]
-    return [(Slip.RESULT, tuple(making))] if 0 < len(making) <= MOST_LINES else []
+    making = making or returns
+    is_telling = 0 < len(making) <= MOST_LINES and not (is_sure or clues.crash)
+    return [(Slip.RESULT, tuple(making))] if is_telling else []
 
 
 def promising(start: Version, versions: list[Version], failing: list[int]) -> list[Version]:

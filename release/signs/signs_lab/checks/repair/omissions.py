@@ -15,6 +15,7 @@ STEPS = {
     "np.abs({})": 3.6,
     "np.exp({})": 4,
     "np.log({})": 4,
+    "np.linalg.inv({})": 4,
     "{} / 2": 4,
     "{} * 2": 4,
     "{} / 100": 3.8,
@@ -101,7 +102,7 @@ def _conversions(value: str, kind: str, penalty: float, place: Place, scope: Sco
     if kind in ("array", "list") and isinstance(parent, ast.Assign | ast.Tuple | ast.Call):
         yield 1.5 + 5 * penalty, Slip.IN_PLACE, f"{value}.copy()"
     if isinstance(parent, ast.ListComp) and scope.clues.crash:
-        yield 2, Slip.CONVERSION, f"' '.join({value})"
+        yield 0.8, Slip.CONVERSION, f"' '.join({value})"
 
 
 def _terms(value: str, place: Place, scope: Scope) -> list[tuple[float, str]]:

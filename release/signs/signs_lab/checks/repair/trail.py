@@ -191,5 +191,8 @@ def _checksums(value: Any) -> Iterator[tuple[int, bool]]:
                 weighted = numbers * (2 + np.cos(np.arange(numbers.size)))
                 size = np.abs(weighted).sum()
                 summary = f"{is_flat}{array.shape}{size:.5g} {weighted.sum() / size:.4f}"
-            is_telling = np.any(numbers != numbers.round()) or len(set(numbers[:50])) > 2
-            yield zlib.crc32(summary.encode()), bool(is_telling)
+                # Counts, labels and simple fractions often agree by chance.
+                is_simple = np.allclose(numbers * 840, np.round(numbers * 840), 0, 1e-6)
+            distinct = set(numbers[:50].tolist())
+            is_telling = not is_simple or len(distinct) > 1 and not distinct <= {0, 1}
+            yield zlib.crc32(summary.encode()), is_telling

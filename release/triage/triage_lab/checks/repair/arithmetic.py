@@ -43,7 +43,6 @@ MEANT = {
     "%": "//",
     "**": "*",
     "@": "*",
-    "^": "**",
     "&": "|",
     "|": "&",
     "is": "==",
@@ -63,7 +62,10 @@ def operators(place: Place, scope: Scope) -> Rewrites:
             a, symbol, b = whole(left), SYMBOLS[type(op)], whole(right)
             slip = Slip.OPERATOR if isinstance(op, ast.operator) else Slip.COMPARISON
             for index, other in enumerate(MEANT.get(symbol, "").split()):
-                yield (0 if symbol == "^" else 1 + index), slip, f"{a} {other} {b}"
+                yield 1 + index, slip, f"{a} {other} {b}"
+            if symbol == "^":
+                # As typed, since a power binds far more tightly.
+                yield 0, slip, scope.text(place.node).replace("^", "**")
             if symbol in ("-", "/", "@"):
                 yield 1.5, Slip.SIGN if symbol == "-" else Slip.ORDER, f"{b} {symbol} {a}"
             if symbol == "@":
@@ -156,6 +158,8 @@ def constants(place: Place, scope: Scope) -> Rewrites:
             for word in dict.fromkeys(words):
                 if isinstance(word, str) and word != value and len(word) < 20:
                     yield 3 if value else 1, Slip.CONSTANT, repr(word)
+            for word in re.findall(r"'\w+'|\"\w+\"", scope.clues.complaint)[:3]:
+                yield 1.5, Slip.CONSTANT, word
             for flag in scope.variables(place, "flag"):
                 yield 1 if flag in scope.unused else 3, Slip.FIXED, f"{value!r} if {flag} else None"
     if isinstance(place.node, ast.JoinedStr | ast.Constant):
@@ -178,7 +182,7 @@ def _numbers(value: float) -> Iterator[tuple[float, float | str]]:
     if value == 0:
         yield from ((2.5, "np.inf"), (3, 1e-12))
     elif value == 1:
-        yield 2.8, "1 - 1e-12"
+        yield from ((2.8, "1 - 1e-12"), (4, "np.inf"))
     else:
         yield from ((2.6, value * 10), (2.8, value // 10 if value >= 10 else value / 10))
         yield from ((3.5, 0), (3, 1), (4, 0.5), (4, value * 2))

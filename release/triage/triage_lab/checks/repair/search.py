@@ -91,7 +91,7 @@ class Search:
         return []
 
     def _only_in_failures(self, start: Version, failing: list[int]) -> list[Pointer]:
-        passing = [index for index in self._order if index not in failing][:2]
+        passing = [index for index in self._order if index not in failing][:1]
         runs = (self._witnessed(self._source, index, [], self._limit(index)) for index in passing)
         lines = sorted(set(start.clues.ran).difference(*(run.clues.ran for run in runs)))
         is_telling = passing and 0 < len(lines) <= LONGEST_BRANCH and not start.clues.crash
