@@ -42,6 +42,8 @@ TIME_ENTER = """() => addEventListener("keydown", ({key, timeStamp}) => {
         requestAnimationFrame(() => setTimeout(() => done(performance.now() - timeStamp)));
     }));
 }, true)"""
+# The formgrader's keys work only once MathJax has come from the internet. This spares it that wait.
+NO_MATHJAX = "window.MathJax = {Hub: {Config() {}, Startup: {signal: {Interest() {}}}}}"
 
 
 def graded_notebook(course: Course) -> tuple[list[Cell], list[Cell]]:
@@ -91,7 +93,9 @@ def on_our_page(page: Any, course: Course, home: Path, count: int) -> tuple[floa
 def in_the_formgrader(page: Any, course: Course, home: Path, count: int) -> list[float]:
     """By its quickest way: type the score, then Ctrl+. , which keeps the place in the notebook."""
     waits, field = [], page.locator(f"#{QUESTION}")
+    page.add_init_script(NO_MATHJAX)
     with jupyterlab(course.root, home) as address:
+        page.goto(address.replace("lab?", "formgrader?"))
         page.goto(address.replace("lab?", f"formgrader/gradebook/{NAME}/{NAME}?"))
         page.locator("a[href*='/submissions/']").first.click()
         ready = "() => window.formgrader?.grades?.loaded && formgrader.comments.loaded"
