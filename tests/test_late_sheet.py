@@ -64,7 +64,7 @@ def test_the_sheet_is_written_for_those_who_need_it_and_read_once_filled_in(cour
 def test_an_instructors_own_sheet_may_use_any_id(course, tmp_path):
     rows = [
         ["Login", "SIS User ID", "Submitted at", "Extension (days)"],
-        ["SAMPLE-01", "", "2026-02-07 18:00", ""],
+        ["SAMPLE-01", "", "2/7/26 6:00 PM", ""],
         ["", "000002", "13/02/2026 09:00", "6"],
         ["sample-3", "", "", "1"],
     ]
@@ -77,7 +77,7 @@ def test_an_instructors_own_sheet_may_use_any_id(course, tmp_path):
 @pytest.mark.parametrize(
     "row, cause",
     [
-        (["07/02/2026 18:00", "", "", ""], "either number could be the month"),
+        (["03/02/2026 18:00", "", "", ""], "either number could be the month"),
         (["2026-02-07", "", "", ""], "not a date and time"),
         (["2026-02-07 18:00", "1", "", ""], "not both"),
         (["", "-1", "", ""], "not a number of days"),

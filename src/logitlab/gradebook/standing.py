@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 from logitlab.course.assignment import Assignment
@@ -15,6 +16,7 @@ from logitlab.gradebook.deadlines import settled_marks
 from logitlab.gradebook.freshness import outdated
 from logitlab.gradebook.lateness import Lateness
 from logitlab.gradebook.marks import OLDER_WORK, Marks
+from logitlab.support.errors import CourseError
 
 GONE = "its work is no longer in submitted/"
 
@@ -99,7 +101,9 @@ def standings_in(
             current = record = None
         else:
             withheld = _why_not_final(current, record, late)
-        receipt = read_receipt(course.submitted(student, name))
+        receipt = Receipt()
+        with suppress(CourseError):  # The note on its lateness says that the receipt is damaged.
+            receipt = read_receipt(course.submitted(student, name))
         found = [*receipt.notes, *(flags_of(record, current) if current else []), late.note]
         flags = cleared.remaining(student, record, dict.fromkeys(filter(None, found)))
         person = students.get(student) or Person(student)

@@ -14,6 +14,7 @@ WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
 NUMERIC_DAYS = ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y")
 DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", *NUMERIC_DAYS)
 CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I%p", "%I:%M%p", "%I:%M:%S%p")
+SAME_TERM = timedelta(days=120)
 EXAMPLE = "is not a date and time like '2026-01-31 23:59'"
 OFFSET = re.compile(r"(?:UTC|GMT)?([+-]\d\d)(?::?(\d\d))?")
 UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -21,7 +22,7 @@ SPAN = re.compile(r"\+?(\d{1,4}(?:\.\d+)?)\s*(min|minute|h|hr|hour|d|day|w|week)
 
 
 def parse_time(text: str, default_zone: str = "", near: datetime | None = None) -> datetime:
-    """A date with no year, as Canvas shows it, is the one closest to `near`.
+    """Canvas shows no year, and spreadsheets reorder dates. `near` settles those that it can.
 
     Raises ValueError with the rest of a sentence about the text.
     """
@@ -33,19 +34,26 @@ def parse_time(text: str, default_zone: str = "", near: datetime | None = None) 
             datetime.fromisoformat(f"{written['day']} {written['clock']}"),
             written["zone"] or default_zone,
         )
-    day = re.sub(r"[-/., ]+", " ", WEEKDAY.sub("", written["day"])).strip()
-    if near and re.fullmatch(r"[A-Za-z]+ \d\d?|\d\d? [A-Za-z]+", day):
-        years = (_readings(f"{day} {near.year + step}", DAYS) for step in (-1, 0, 1))
-        days = {*sorted(set().union(*years), key=lambda each: abs(each - near))[:1]}
-    else:
-        days = _readings(day, DAYS[:1]) or _readings(day, DAYS)
+    days = _days(written["day"], near)
     clocks = _readings(written["clock"].replace(" ", ""), CLOCKS)
     if len(days) > 1:
-        raise ValueError(f"{EXAMPLE}: either number could be the month. Put the year first")
+        raise ValueError(
+            f"{EXAMPLE}: either number could be the month. Name the month, as in 'Jan 31 at 23:59'"
+        )
     if not (days and clocks):
         raise ValueError("is no real time. Write it like '2026-01-31 23:59'")
     local = datetime.combine(days.pop(), clocks.pop().time())
     return to_utc(local, written["zone"] or default_zone)
+
+
+def _days(text: str, near: datetime | None) -> set[datetime]:
+    day = re.sub(r"[-/., ]+", " ", WEEKDAY.sub("", text)).strip()
+    found = _readings(day, DAYS[:1]) or _readings(day, DAYS)
+    if near is None or len(found) == 1:
+        return found
+    if re.fullmatch(r"[A-Za-z]+ \d\d?|\d\d? [A-Za-z]+", day):
+        found = found.union(*(_readings(f"{day} {near.year + step}", DAYS) for step in (-1, 0, 1)))
+    return {each for each in found if abs(each - near) <= SAME_TERM} or found
 
 
 def _readings(text: str, patterns: tuple[str, ...]) -> set[datetime]:
