@@ -159,6 +159,13 @@ def test_a_setting_that_would_be_lost_is_refused_by_name(tmp_path, setting):
         build(course_with(tmp_path, config=f"c.{setting}"), "hw")
 
 
+def test_a_copy_of_a_course_never_works_on_the_original(tmp_path):
+    course_with(tmp_path / "original")
+    course_with(tmp_path / "copy", config=f"c.CourseDirectory.root = '{tmp_path / 'original'}'")
+    with pytest.raises(CourseError, match="c.CourseDirectory.root"):
+        Course.find(tmp_path / "copy")
+
+
 def test_the_users_settings_a_custom_step_and_a_hook_are_honoured(tmp_path, monkeypatch):
     root = tmp_path / "course"
     course_with(root)

@@ -52,7 +52,7 @@ def release(tiny_course, tmp_path):
     """The lessons that `tiny_course` came from, to be changed into a newer release."""
     root = shutil.copytree(REPOSITORY / "tests" / "tiny", tmp_path / "release")
     shutil.copy(REPOSITORY / "nbgrader_config.py", root)
-    (tiny_course.root / BASE_FILE).write_bytes(dump_base(lesson_files(root), "1"))
+    (tiny_course.root / BASE_FILE).write_bytes(dump_base(lesson_files(root), "0.1"))
     return Course(root)
 
 
@@ -116,6 +116,15 @@ def test_an_upgrade_keeps_edits_lists_conflicts_and_can_be_undone(tiny_course, r
     assert "LATER" in next(ours.state.glob("replaced/**/examples.py")).read_text()
     with pytest.raises(CourseError, match="no upgrade to undo"):
         undo(ours)
+
+
+def test_lessons_are_not_replaced_by_older_ones_or_added_to_another_course(tiny_course, release):
+    (tiny_course.root / BASE_FILE).write_bytes(dump_base(lesson_files(release.root), "99"))
+    with pytest.raises(CourseError, match="Install a newer logitlab"):
+        upgrade(tiny_course, lessons=release.root)
+    (tiny_course.root / BASE_FILE).unlink()
+    with pytest.raises(CourseError, match="none of logitlab's lessons"):
+        upgrade(tiny_course)
 
 
 def test_a_renamed_assignment_whose_cells_lost_their_ids_is_still_upgraded(tiny_course, release):

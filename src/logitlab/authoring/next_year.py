@@ -9,6 +9,7 @@ from logitlab.authoring.template import FOLDERS, SEED_FILE, require_empty, write
 from logitlab.authoring.upgrade.base import BASE_FILE
 from logitlab.course.config import CONFIG_FILE
 from logitlab.course.folder import Course
+from logitlab.notebook.master import find_lab
 from logitlab.support.errors import CourseError
 from logitlab.support.files import is_clutter
 
@@ -48,6 +49,8 @@ def start_from(folder: Path, old_root: Path) -> list[str]:
     notes = _forget_the_year(folder / CONFIG_FILE) if (folder / CONFIG_FILE).exists() else []
     if old.config.Exchange.get("root"):
         notes.append("Change c.CourseDirectory.course_id, or the exchange will mix the two years.")
+    if any(find_lab(old.source(name)) for name in old.assignments()):
+        notes.append("To take this version's lessons, run `logitlab upgrade` in the new course.")
     return notes + _left_behind(old, copied)
 
 

@@ -50,8 +50,9 @@ def init(
         from logitlab.authoring.template import start_course
 
         start_course(folder)
-    steps = "`logitlab upgrade`, then `logitlab build`" if old else "`logitlab build`"
-    print(f"Started a course in {folder.resolve()}. Change to that folder and run {steps}.")
+    print(
+        f"Started a course in {folder.resolve()}. Change to that folder and run `logitlab build`."
+    )
 
 
 @app.command()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
+from packaging.version import Version
 
 from logitlab.notebook.document import parse_document
 from logitlab.notebook.points import TYPED
@@ -24,12 +25,19 @@ Base = dict[str, Any]
 """By path: a file's digests, or for a notebook those of each cell."""
 
 
-def read_base(root: Path) -> Base:
+def read_base(root: Path, installed: str) -> Base:
     path = root / BASE_FILE if (root / BASE_FILE).exists() else FIRST_BASE
     try:
-        return json.loads(path.read_bytes())["files"]
+        stored = json.loads(path.read_bytes())
+        made_by, files = Version(stored["version"]), stored["files"]
     except (ValueError, KeyError, TypeError):
         raise CourseError(f"{path} is damaged. Restore it from git or a backup.") from None
+    if made_by > Version(installed):
+        raise CourseError(
+            f"This course has the lessons of logitlab {made_by}, and {installed} is installed. "
+            "Install a newer logitlab first."
+        )
+    return files
 
 
 def dump_base(files: dict[str, bytes], version: str) -> bytes:

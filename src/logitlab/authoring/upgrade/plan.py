@@ -12,6 +12,7 @@ from logitlab.authoring.upgrade.merge import NotebookMerge, Version, merge_lines
 from logitlab.course.folder import Course
 from logitlab.notebook.document import dump_document, give_ids, parse_document
 from logitlab.notebook.master import find_lab
+from logitlab.support.errors import CourseError
 
 
 @dataclass
@@ -35,6 +36,10 @@ class Planner:
         self._names = self._assignment_names()
 
     def plan(self) -> Plan:
+        if not any(self._names.values()):
+            raise CourseError(
+                "This course has none of logitlab's lessons, so none can be upgraded."
+            )
         self._plan.absent += [name for name, ours in self._names.items() if not ours]
         for name in sorted(self._base.keys() | self._new.keys()):
             if (path := self._path(name)) is not None:

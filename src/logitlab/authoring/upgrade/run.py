@@ -10,7 +10,6 @@ from logitlab.authoring.template import lesson_files, template
 from logitlab.authoring.upgrade.base import BASE_FILE, dump_base, read_base, whole
 from logitlab.authoring.upgrade.plan import Plan, Planner
 from logitlab.course.folder import Course
-from logitlab.notebook.master import find_lab
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_atomically
 from logitlab.support.listing import section
@@ -23,10 +22,8 @@ def upgrade(course: Course, *, dry_run: bool = False, lessons: Path | None = Non
     lessons = lessons or template()
     if lessons.resolve() == course.root:
         raise CourseError("This course is logitlab's own repository. Upgrade it with `git pull`.")
-    if not any(find_lab(course.source(name)) for name in course.assignments()):
-        raise CourseError("This course has none of logitlab's lessons, so none can be upgraded.")
     new = lesson_files(lessons)
-    plan = Planner(course, read_base(course.root), new).plan()
+    plan = Planner(course, read_base(course.root, version("logitlab")), new).plan()
     _print_plan(plan, dry_run)
     if not dry_run and (plan.files or plan.conflicts):
         files = dict(plan.files)
