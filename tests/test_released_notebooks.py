@@ -12,7 +12,7 @@ import pytest
 from helpers import REPOSITORY
 from jupyter_client.manager import start_new_kernel
 
-from logitlab.authoring.packing import zipped
+from logitlab.authoring.packing import write_zip
 from logitlab.authoring.samples import answered
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
@@ -107,8 +107,8 @@ def test_an_untouched_release_says_what_is_not_written(open_notebook, name):
 @every_notebook
 def test_a_filled_in_notebook_runs_on_colab_from_its_zip(open_notebook, name, tmp_path):
     session, assignment = open_notebook(name, beside_its_files=False), NOTEBOOKS[name]
-    archive = tmp_path / f"{assignment} (1).zip"
-    archive.write_bytes(zipped(assignment, read_tree(COURSE.release(assignment))))
+    archive = tmp_path / f"{assignment}.zip"
+    write_zip(archive, read_tree(COURSE.release(assignment)))
     session.type(f"{COLAB}\nuploads.append({str(archive)!r})")
     shown = session.run_all()
 
