@@ -75,7 +75,7 @@ def test_a_mark_is_for_the_cells_and_pictures_that_belong_to_its_answer(tiny_cou
 
 
 def test_bare_code_modules_and_a_spare_blank_copy_need_no_marking(tiny_course):
-    submit(tiny_course, "sample-01", add_cell(unanswered(tiny_course), "GRID.shape", after="grid"))
+    submit(tiny_course, "sample-01", add_cell(unanswered(tiny_course), "GRID.shape", after="why"))
     submit(tiny_course, "sample-01", b"ONE = 1", name="deps/mine.py")
     blank = (tiny_course.release("tiny") / "tiny.ipynb").read_bytes()
     submit(tiny_course, "sample-01", blank, name="original.ipynb")

@@ -163,6 +163,12 @@ def test_a_test_that_the_reference_fails_is_flagged_or_refused(tmp_path):
     course = plain_course(tmp_path / "b", "assert absent.two == double(1)", given=["import absent"])
     with pytest.raises(CourseError, match="No module named 'absent'"):
         marks(course, first=DOUBLE)
+    course = plain_course(tmp_path / "c", "open('../../../data/shared.txt')")
+    with pytest.raises(CourseError, match="c.SharedData.folders"):
+        marks(course, first=DOUBLE)
+    course = plain_course(tmp_path / "d", "open('mine.txt');")
+    write_tree(course.submitted("first", "hw"), {"mine.txt": b"The student's own."})
+    assert marks(course, first=DOUBLE) == {"first": [2]}
 
 
 def test_nbgraders_hooks_and_limits_on_output_are_honoured(tmp_path):
@@ -177,6 +183,31 @@ def test_nbgraders_hooks_and_limits_on_output_are_honoured(tmp_path):
     graded = course.autograded("first", "hw") / "hw.ipynb"
     assert nbformat.read(graded, 4).cells[0].outputs[0].text == "one\ntwo\n"
     assert graded.stat().st_mode & 0o777 == 0o640 and (tmp_path / "first").is_file()
+
+
+def test_a_notebook_finds_itself_and_what_an_earlier_one_wrote(tmp_path):
+    reads_itself = "assert 'def double' in open('hw.ipynb').read()"
+    course = plain_course(tmp_path, f"{reads_itself}\nopen('made.txt', 'w').write(str(double(1)));")
+    later = nbformat.read(tmp_path / "source/hw/hw.ipynb", 4)
+    tests = ["assert open('made.txt').read() == '2'", "%run hw.ipynb\nassert double(2) == 4"]
+    later.cells = [graded_cell(test, f"later_{n}", points=1) for n, test in enumerate(tests)]
+    nbformat.write(later, tmp_path / "source/hw/later.ipynb")
+    for student in ("right", "wrong"):
+        assignment = Assignment(course, "hw")
+        hand_in(assignment, student, {"later": assignment.released["later"]})
+    found = marks(course, right=DOUBLE, wrong="def double(x):\n    return 3")
+    assert found == {"right": [2, 1, 1], "wrong": [2, 0, 0]}
+    assert read_record(course, "right", "hw").flags == []
+
+
+def test_scratch_work_is_no_second_guess_at_a_value(tmp_path):
+    course = plain_course(tmp_path, "assert double == 'b'")
+    assignment = Assignment(course, "hw")
+    for place in (0, 2):
+        cells = answered(assignment, "hw", {"double": "double = 'a'"})
+        cells.insert(place, Cell("code", "double = 'b'"))
+        hand_in(assignment, f"sample-{place}", {"hw": cells})
+    assert [each.total for each in grade_class(course, "hw").marks.values()] == [0, 0]
 
 
 def test_notebooks_merged_into_one_file_are_each_marked(tmp_path):

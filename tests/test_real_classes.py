@@ -52,7 +52,7 @@ def test_diabetes(tmp_path):
     library = {"test_final_fit": 6}
     assert [losses(outcome, student) for student in students] == [{}, {}, {}, library, library]
     assert "merged with another" in outcome.flags["merged"][0]
-    assert "the last training_run found in another cell" in outcome.flags["later"][0]
+    assert "the last losses and params from another cell" in outcome.flags["later"][0]
 
 
 def test_signs(tmp_path):

@@ -106,7 +106,7 @@ def test_the_last_version_of_an_answer_is_tried_too(tiny_course, place):
     outcome = grade(tiny_course)
     for student in stubs:
         assert scores(outcome, student) == FULL, student
-        assert "with the last squash found in another cell" in outcome.flags[student][0]
+        assert "with the last squash from another cell" in outcome.flags[student][0]
 
 
 def test_the_table_gives_names_and_titles(tiny_course, capsys):

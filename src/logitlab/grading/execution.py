@@ -1,7 +1,9 @@
 """One run of a notebook, in which a cell that has to be stopped costs only itself."""
 
+import base64
 import contextlib
 from abc import ABC, abstractmethod
+from pathlib import Path
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB
@@ -11,11 +13,13 @@ from logitlab.notebook.cells import Cell, Output
 from logitlab.notebook.master import Test
 from logitlab.notebook.names import definitions_in
 from logitlab.sandbox.process import Interrupted, Stopped
+from logitlab.support.files import list_files
 
 # All of a notebook's cells, restarts included, get this many times the limit for one.
 NOTEBOOK_ALLOWANCE = 15
 MAX_RESTARTS = 50
 MAX_OUTPUT_BYTES = 20 * MB
+MAX_PASSED_ON = 100 * MB
 
 
 class Execution(ABC):
@@ -83,6 +87,21 @@ class Execution(ABC):
             if room < 0:
                 run.outputs[cell.id] = []
         return True
+
+    def _keep_files(self, folder: Path) -> None:
+        """Call this once no process is left that could put a link in a file's place."""
+        assignment, job = self._assignment, self._job
+        if not assignment.is_plain or job.notebook == list(assignment.masters)[-1]:
+            return
+        given, room = assignment.support | job.deps, MAX_PASSED_ON
+        self.run.written = {}
+        for name, path in list_files(folder).items():
+            with contextlib.suppress(OSError):
+                if (size := path.stat().st_size) <= room and (
+                    new := path.read_bytes()
+                ) != given.get(name):
+                    self.run.written[name] = base64.b64encode(new).decode()
+                    room -= size
 
     def _test_in(self, cell: Cell) -> Test | None:
         from_header_or_footer = Test(cell.grade_id, "", cell.points, None)

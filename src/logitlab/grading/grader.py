@@ -15,7 +15,7 @@ from logitlab.grading.explain import Explainer
 from logitlab.grading.flags import flags_for_losses, flags_for_repairs
 from logitlab.grading.job import Abandoned, Job, Run, Runner
 from logitlab.grading.loose_work import LooseWork, other_files
-from logitlab.grading.match_files import Candidate, match_files
+from logitlab.grading.match_files import match_files
 from logitlab.grading.nbgrader_settings import AutogradeSettings
 from logitlab.grading.rebuild import Rebuilt, rebuild
 from logitlab.grading.retry import run_and_retry
@@ -81,12 +81,20 @@ class Grader:
         }
         loose = LooseWork(files, rebuilt.values())
         notebooks: Notebooks = {}
+        # A plain notebook may read itself, the others, and the files that earlier ones wrote.
+        shared = {
+            f"{n}.ipynb": submission.files[c.file]
+            for n, c in found.chosen.items()
+            if assignment.is_plain
+        }
         _flag(record, found.flags, upload=True)
         for name in assignment.masters:
             if name in rebuilt:
                 _flag(record, rebuilt[name].flags, name, upload=True)
                 try:
-                    run = self._run(found.chosen[name], rebuilt[name], submission, record)
+                    beside = submission.beside(found.chosen[name].file) | shared
+                    run = self._run(name, rebuilt[name], beside, record)
+                    shared |= run.files()
                     results = self._results(name, rebuilt[name], run, loose, record)
                     notebooks[name] = list(
                         map(self._settings.shortened, annotated(rebuilt[name], run, results))
@@ -118,10 +126,8 @@ class Grader:
         notice = "**This notebook is blank: no submitted file could be graded in its place.**"
         return [Cell("markdown", notice, "not-graded"), *cells]
 
-    def _run(
-        self, candidate: Candidate, rebuilt: Rebuilt, submission: Submission, record: Record
-    ) -> Run:
-        assignment, name = self.assignment, candidate.notebook
+    def _run(self, name: str, rebuilt: Rebuilt, files: dict[str, bytes], record: Record) -> Run:
+        assignment = self.assignment
         # Without %%time and its like, which would hide a cell's code from the tests.
         unwrap = set() if assignment.is_plain else rebuilt.written
         whole = [
@@ -130,7 +136,7 @@ class Grader:
         ]
         everything = assignment.is_plain or rebuilt.needs_experiments()
         cells = whole if everything else without_experiments(whole)
-        job = Job(name, cells, submission.beside(candidate.file))
+        job = Job(name, cells, files)
         run, improved = run_and_retry(assignment, self.runner, job)
         if self.run_all and not everything:
             # A run of its own, as experiments call the student's code and so could alter marks.

@@ -1,5 +1,6 @@
 """What a runner is asked to do with one notebook, and what it reports."""
 
+import base64
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -39,6 +40,11 @@ class Run:
     """By the test's grade id."""
     lacked: str = ""
     """What a cell needed that this runner doesn't offer, and a real kernel might."""
+    written: dict[str, str] = field(default_factory=dict)
+    """In base64, the files that a plain notebook leaves for the notebooks after it."""
+
+    def files(self) -> dict[str, bytes]:
+        return {name: base64.b64decode(content) for name, content in self.written.items()}
 
 
 class Runner(Protocol):

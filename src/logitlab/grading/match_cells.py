@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from logitlab.notebook.cells import Cell
-from logitlab.notebook.names import names_in
+from logitlab.notebook.names import names_in, statements_in
 
 # The share of a given cell's words that an edited copy still has, in their order.
 KEPT_WHEN_EDITED = 0.6
@@ -167,6 +167,10 @@ def _following(found: MatchedCells, index: int) -> int | None:
         cell = found.submitted[position]
         if found.place.get(position, index) != index:
             break
-        if position not in found.place and cell.source.strip():
+        # Scratch code below a question is no answer to it.
+        is_scratch = (
+            cell.is_code and not found.released[index].is_code and statements_in(cell.source)
+        )
+        if position not in found.place and cell.source.strip() and not is_scratch:
             return position
     return None

@@ -4,21 +4,28 @@ import builtins
 import dis
 import re
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import takewhile
 from types import CodeType
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.job import Job, Run, Runner
 from logitlab.marking.asserts import excuse_last_value
 from logitlab.marking.verdict import Verdict
-from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell
+from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell, dump_cells
 from logitlab.notebook.master import Master
 from logitlab.support.errors import CourseError
 
 HIDDEN_GLOBALS = {"np", *vars(builtins)}
+OUTSIDE = re.compile(r"^(?:FileNotFound|Permission)Error\b.*: '(?:/|~|\.\./)")
 NOT_ON_THIS_MACHINE = re.compile(
-    r"^[\w.]*(?:ModuleNotFound|Import|FileNotFound|Permission|URL|Connection)Error\b"
+    rf"^[\w.]*(?:ModuleNotFound|URL|Connection)Error\b|{OUTSIDE.pattern}"
+)
+SHARE_IT = (
+    "\nIsolated code sees only its assignment's folder. Put the file there, or give its folder's "
+    "full path in c.SharedData.folders and in the notebook."
 )
 
 
@@ -36,27 +43,45 @@ def without_display(cells: list[Cell]) -> list[Cell]:
 
 
 def reference_job(assignment: Assignment, notebook: str) -> Job:
-    cells = filled_in(assignment, notebook, {})
-    return Job(notebook, cells if assignment.is_plain else without_display(cells))
+    if not assignment.is_plain:
+        return Job(notebook, without_display(filled_in(assignment, notebook, {})))
+    solved = {
+        f"{name}.ipynb": dump_cells(filled_in(assignment, name, {}), master.kernelspec)
+        for name, master in assignment.masters.items()
+    }
+    return Job(notebook, filled_in(assignment, notebook, {}), solved)
+
+
+def reference_runs(assignment: Assignment, run: Callable[[Job], Run]) -> Iterator[tuple[Job, Run]]:
+    """Each notebook in turn. As under nbgrader, it finds the files that earlier ones wrote."""
+    written: dict[str, bytes] = {}
+    for name in assignment.masters:
+        job = reference_job(assignment, name)
+        job.deps |= written
+        result = run(job)
+        written |= result.files()
+        yield job, result
 
 
 def check_reference(assignment: Assignment, runner: Runner) -> dict[tuple[str, str], Verdict]:
     """Each test's verdict on the reference. A test that is at fault must not mark anybody."""
     verdicts: dict[tuple[str, str], Verdict] = {}
-    for name, master in assignment.masters.items():
+    for master in assignment.masters.values():
         _refuse_unknown_names(master)
-        run = _run(runner, reference_job(assignment, name))
+    for job, run in reference_runs(assignment, partial(_run, runner)):
+        name, master = job.notebook, assignment.masters[job.notebook]
         verdicts |= {(name, test): verdict for test, verdict in run.verdicts.items()}
         for test in master.tests:
             verdict = run.verdicts[test.name]
             excuse_last_value(verdict, verdict, test.points)
-            causes = [] if verdict.passed or test.code else _missing(run, verdict)
+            causes = [] if verdict.passed or test.code else _missing(job, run, test.name)
             # A plain master may lack a solution, so there a failure alone is only flagged.
             if not verdict.passed and (test.code or causes):
                 cause = "".join(f": {brief(each)}" for each in (causes or verdict.details)[:1])
                 raise CourseError(
                     f"{master.path.name}, cell {test.name}: the reference answer gets "
                     f"{verdict.score:g} of {test.points:g}{cause}"
+                    + (SHARE_IT if causes and OUTSIDE.search(causes[0]) else "")
                 )
     return verdicts
 
@@ -100,10 +125,12 @@ def _globals(code: CodeType) -> Iterator[str]:
             yield from _globals(inner)
 
 
-def _missing(run: Run, verdict: Verdict) -> list[str]:
+def _missing(job: Job, run: Run, test: str) -> list[str]:
     """The first error that would fail every student alike, through no fault of theirs."""
-    errors = [
-        line for each in run.outputs.values() for o in each for line in o.get("traceback", [])
-    ]
-    lines = "\n".join([*errors, *verdict.details]).splitlines()
-    return [line for line in lines if NOT_ON_THIS_MACHINE.search(line)][:1]
+    above = takewhile(lambda cell: cell.grade_id != test, job.cells)
+    outputs = [output for cell in above for output in run.outputs.get(cell.id, [])]
+    own = "\n".join(run.verdicts[test].details).splitlines()
+    # Only a name that is missing can be the doing of a cell above.
+    earlier = any(line.startswith("NameError") for line in own)
+    lines = [line for output in outputs if earlier for line in output.get("traceback", [])]
+    return [line for line in [*own, *lines] if NOT_ON_THIS_MACHINE.search(line)][:1]

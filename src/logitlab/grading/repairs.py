@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from logitlab.course.assignment import Assignment
 from logitlab.grading.job import Run
 from logitlab.notebook.cells import ADDED, Cell
 from logitlab.notebook.names import ANY_NAME, definitions_in, names_in, only_defines, statements_in
@@ -20,22 +21,29 @@ class Repaired:
 
 
 def with_last_definitions(
-    start: Repaired, defines: Mapping[str, set[str]], run: Run, lost: Collection[str]
+    start: Repaired, assignment: Assignment, notebook: str, run: Run, lost: Collection[str]
 ) -> Repaired:
     """Each answer that lost marks is the student's last version of it, with its later helpers."""
     result = Repaired(list(start.cells), list(start.repairs))
+    defines = assignment.defines[notebook]
     for answer in dict.fromkeys(run.verdicts[name].answer for name in run.verdicts if name in lost):
         if defines.get(answer):
             tests = {name for name, verdict in run.verdicts.items() if verdict.answer == answer}
-            if _adopt_last_version(result.cells, answer, defines, tests):
-                result.repairs.append(f"with the last {answer} found in another cell")
+            if _adopt_last_version(result.cells, answer, defines, tests, assignment.is_plain):
+                result.repairs.append(
+                    f"with the last {' and '.join(sorted(defines[answer]))} from another cell"
+                )
             if helpers := _bring_helpers_up(result.cells, answer, tests):
                 result.repairs.append(f"with {', '.join(helpers)} moved up")
     return result
 
 
 def _adopt_last_version(
-    cells: list[Cell], answer: str, defines: Mapping[str, set[str]], tests: Collection[str]
+    cells: list[Cell],
+    answer: str,
+    defines: Mapping[str, set[str]],
+    tests: Collection[str],
+    is_plain: bool,
 ) -> bool:
     home, first_test = _places(cells, answer, tests)
     wanted = defines[answer]
@@ -50,6 +58,12 @@ def _adopt_last_version(
     if not versions or home < versions[-1] < first_test:
         return False
     last, old = cells[versions[-1]], cells[home]
+    # A value above its answer is scratch work. Below a multiple-choice one, it is a second guess.
+    is_value = (
+        not wanted <= _bindings(list(filter(only_defines, statements_in(last.source)))).keys()
+    )
+    if is_value and wanted & names_in(old.source).binds and (is_plain or versions[-1] < home):
+        return False
     cells[home] = Cell("code", old.source, f"{ADDED}{old.id}")
     # A value can depend on anything above it, so its tests go down to it.
     place = max(home, versions[-1]) + 1

@@ -44,6 +44,7 @@ class ForkRunner:
             execution = ForkExecution(self.assignment, job, held, self.pool)
             execution.start()
             execution.mark()
+            execution.finish()
         return execution.run
 
 
@@ -112,6 +113,10 @@ class ForkExecution(Execution):
             for test, snapshot in self._snapshots.items()
         }
         self.run.verdicts |= judge.verdicts(self._job.cells, sessions)
+
+    def finish(self) -> None:
+        self._sandbox.end_processes()
+        self._keep_files(self._sandbox.scratch)
 
 
 def _role(cell: Cell) -> Role:

@@ -27,7 +27,7 @@ class Role(enum.Enum):
 
 class Sandbox:
     def __init__(self, parent: Process, scratch: Path, limits: Limits) -> None:
-        self._parent, self._scratch, self._limits = parent, scratch, limits
+        self._parent, self.scratch, self._limits = parent, scratch, limits
         self._snapshots: list[Process] = []
         self._tester: Process | None = None
         self._copied: Process | None = None
@@ -37,15 +37,18 @@ class Sandbox:
         limits = self._limits
         try:
             self.notebook = self._parent.fork(new_group=True)
-            self.notebook.ask("confine", self._scratch, limits.memory_mb * MB, limits.file_mb * MB)
+            self.notebook.ask("confine", self.scratch, limits.memory_mb * MB, limits.file_mb * MB)
         except Stopped:
             raise CourseError("A confined process couldn't be started.") from None
-        self._usage = Usage(self.notebook.pid, self._scratch, limits)
+        self._usage = Usage(self.notebook.pid, self.scratch, limits)
         self.notebook.check_usage = self._usage.check_usage
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def end_processes(self) -> None:
         self._parent.ask("reap")
+
+    def __exit__(self, *_: object) -> None:
+        self.end_processes()
         for process in (self.notebook, *self._snapshots):
             process.close()
 
