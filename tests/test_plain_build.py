@@ -126,7 +126,8 @@ def test_data_and_modules_go_out_and_a_tests_own_files_reach_only_the_grader(tmp
     build(course, "hw")
     assert read_tree(course.release("hw")).keys() == {"hw.ipynb", *public}
     assert Assignment(course, "hw").support.keys() == {"hidden_cases.py", *public}
-    assert "all.zip, answers.csv, export.py, hidden_cases.py, hw.pdf" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert all(f"{name}: " in shown for name in [*private, "answers.csv", "all.zip"])
 
 
 def test_grading_has_every_file_that_nbgrader_released(tmp_path):
@@ -145,10 +146,22 @@ def test_a_stub_may_say_where_the_solution_begins(tmp_path):
     assert "# Begin solution" in released(course)[0].source
 
 
-def test_a_test_that_crashes_on_the_solution_is_refused(tmp_path):
-    with pytest.raises(CourseError, match="hw.ipynb, cell t: .*NameError: name 'duble'"):
-        build(course_with(tmp_path, test="assert duble(1) == 2"), "hw")
-    assert not (tmp_path / "release").exists()
+def test_a_test_that_fails_the_solution_is_named_on_every_build(tmp_path, capsys):
+    course = course_with(tmp_path, test="assert duble(1) == 2")
+    for _ in range(2):
+        build(course, "hw")
+        assert "hw.ipynb, cell t: the reference answer gets 0: NameError" in capsys.readouterr().out
+
+
+def test_hidden_files_go_to_whoever_names_them(tmp_path, capsys):
+    test = "open('.given/a')\n# BEGIN HIDDEN TESTS\nopen('.ref')\n# END HIDDEN TESTS"
+    course = course_with(tmp_path, test=test)
+    write_tree(course.source("hw"), dict.fromkeys([".given/a", ".ref", ".x/b.csv", ".git/c"], b"1"))
+    build(course, "hw", trial=False)
+    assert Assignment(course, "hw").support.keys() == {".given/a", ".ref"}
+    assert {path.name for path in course.release("hw").iterdir()} == {".given", "hw.ipynb"}
+    assert ".x/b.csv: no cell names it" in capsys.readouterr().out
+    assert build(course, "hw", trial=False) == []
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Building one assignment. The release changes only if all of it can be built."""
 
 import contextlib
+from collections import defaultdict
 
 from nbgrader.converters import GenerateAssignment
 from traitlets import TraitError
@@ -20,6 +21,8 @@ from logitlab.support.files import (
     replace_tree,
 )
 
+MOST_NAMED = 20
+
 
 def build(course: Course, name: str, *, check: bool = False, trial: bool = True) -> list[str]:
     """Update the release and name the files that were stale. With `check`, only name them."""
@@ -33,7 +36,7 @@ def build(course: Course, name: str, *, check: bool = False, trial: bool = True)
     _tell(name, _withheld(assignment))
     _tell(name, refuse_leaks(assignment.handout, plain=assignment.is_plain))
     files, target = release_files(course, name, assignment.handout), course.release(name)
-    stale = differing(read_tree(target), files)
+    stale = differing(read_tree(target, is_tooling), files)
     if not check:
         if trial:
             _tell(name, try_out(assignment))
@@ -71,8 +74,12 @@ def _call_hook(converter: GenerateAssignment, setting: str, course: Course, name
 
 
 def _withheld(assignment: Assignment) -> list[str]:
-    withheld = assignment.handout.files.withheld
-    names = [f"{name} ({why})" if why else name for name, why in withheld.items()]
-    shown = ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
-    advice = "List a file in c.Release.include to release it, or in c.CourseDirectory.ignore."
-    return [f"not released: {shown}.\n  {advice}"] if names else []
+    by_reason = defaultdict(list)
+    for name, why in assignment.handout.files.withheld.items():
+        by_reason[why].append(name)
+    lines = ["not released:"]
+    for why, names in by_reason.items():
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        lines.append(f"{', '.join(names[:MOST_NAMED])}{more}: {why}.")
+    lines.append('To release a file, set c.Release.include = ["its name"] in nbgrader_config.py.')
+    return ["\n  ".join(lines)] if by_reason else []

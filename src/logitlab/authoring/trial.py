@@ -68,26 +68,11 @@ def _run_every_cell(assignment: Assignment, runner: Runner) -> Iterator[str]:
 
 
 def _grade_solutions(assignment: Assignment, runner: Runner) -> Iterator[str]:
+    """A plain test that fails its solution is flagged in grading, so here it is only reported."""
     for (name, test), verdict in check_reference(assignment, runner).items():
         if not verdict.passed:
             cause = "".join(f": {brief(detail)}" for detail in verdict.details[:1])
-            fault = f"{name}.ipynb, cell {test}: the reference answer gets {verdict.score:g}{cause}"
-            # Grading flags a plain test that merely disagrees. One that crashes can mark nobody.
-            crashed = re.match(r": (?!Assertion)\w+Error", cause)
-            if crashed and _is_solved(assignment, name):
-                raise CourseError(fault)
-            yield fault
-
-
-def _is_solved(assignment: Assignment, notebook: str) -> bool:
-    """Whether the master has a solution of its own in every answer cell."""
-    answers = assignment.masters[notebook].answers
-    stubs = [cell for cell in assignment.released[notebook] if cell.grade_id in answers]
-    unwritten = re.compile(r"NotImplementedError|YOUR CODE HERE")
-    return bool(answers) and not any(
-        cell.source == answers[cell.grade_id].rstrip() or unwritten.search(answers[cell.grade_id])
-        for cell in stubs
-    )
+            yield f"{name}.ipynb, cell {test}: the reference answer gets {verdict.score:g}{cause}"
 
 
 def _failures(cells: list[Cell], run: Run) -> Iterator[tuple[Cell, str]]:

@@ -15,7 +15,7 @@ from traitlets.config import Configurable
 
 from logitlab.course.folder import Course
 from logitlab.course.leaks import Leaks
-from logitlab.support.files import is_clutter
+from logitlab.support.files import is_tooling
 
 MODULES = {".py", ".r", ".jl", ".m", ".sql", ".sh", ".c", ".h", ".cpp", ".java", ".js", ".css"}
 DATA = set(
@@ -26,6 +26,7 @@ DATA = set(
 )
 COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
 DOCUMENTS = re.compile(r"\.(zip|tar|tgz|7z|rar|pdf|docx?|pptx?|odt|html?|ipynb|bak|orig)\b|~$")
+UNNAMED = "no cell names it"
 FOR_EVERYONE = re.compile(r"(readme|licen[cs]e)(\.md|\.rst|\.txt)?|requirements\.txt|makefile")
 FOR_STAFF = re.compile(
     r"(?<![a-z])(solutions?|solns?|answers?|hidden|secret|private|staff|instructors?|teachers?"
@@ -57,6 +58,7 @@ def sort_files(
     # The text names what students download and hand in, and the master may lie here in that form.
     copies = {assignment, *(path.stem for path in course.notebooks(assignment))}
     doubtful = {n for n in waiting if DOCUMENTS.search(n.lower()) and Path(n).stem in copies}
+    doubts = {name: _doubt(name, path, lab, leaks) for name, path in waiting.items()}
     unread = [public]
     # A released module may name further files.
     while unread:
@@ -64,15 +66,16 @@ def sort_files(
         for name in [name for name in waiting if name not in barred]:
             wanted = any(fnmatch(name, p) or fnmatch(f"{assignment}/{name}", p) for p in listed)
             is_used = words.use(name) and name not in doubtful
-            if wanted or is_used or _is_ordinary(name, waiting[name], lab, leaks):
+            if wanted or is_used or not doubts[name]:
                 content = result.released[name] = waiting.pop(name).read_bytes()
                 if _suffix(name) in MODULES:
                     unread.append(content.decode(errors="replace"))
     words = _Words(hidden)
     for name, path in waiting.items():
-        result.withheld[name] = barred.get(name, "")
+        why = "it may be a copy of the master" if name in doubtful else doubts[name]
         if words.use(name) and name not in doubtful:
-            result.for_tests[name] = path.read_bytes()
+            result.for_tests[name], why = path.read_bytes(), "only hidden tests use it, and get it"
+        result.withheld[name] = barred.get(name, why)
     return result
 
 
@@ -84,12 +87,12 @@ def _files(course: Course, source: Path) -> dict[str, Path]:
         folders[:] = [
             name
             for name in folders
-            if not (is_clutter(name) or course.ignores(name))
+            if not (is_tooling(name) or course.ignores(name))
             and not here.is_relative_to((here / name).resolve())
         ]
         for path in (Path(parent, name) for name in names):
             is_master = path.parent == source and path.suffix == ".ipynb"
-            skipped = is_master or is_clutter(path.name) or course.ignores(path.name)
+            skipped = is_master or is_tooling(path.name) or course.ignores(path.name)
             if not skipped and path.is_file():
                 found[path.relative_to(source).as_posix()] = path
     return dict(sorted(found.items()))
@@ -97,11 +100,11 @@ def _files(course: Course, source: Path) -> dict[str, Path]:
 
 def _barred(course: Course, path: Path) -> str:
     if path.suffix == ".ipynb":
-        return "a notebook in a subfolder"
+        return "nbgrader releases no notebook in a subfolder"
     if not any(fnmatch(path.name, pattern) for pattern in course.directory.include or "*"):
-        return "not in c.CourseDirectory.include"
+        return "it is not in c.CourseDirectory.include"
     if 0 < course.directory.max_file_size * 1000 < path.stat().st_size:
-        return "over c.CourseDirectory.max_file_size"
+        return "it is over c.CourseDirectory.max_file_size"
     return ""
 
 
@@ -109,15 +112,16 @@ def _suffix(name: str) -> str:
     return PurePosixPath(COMPRESSED.sub("", name.lower())).suffix
 
 
-def _is_ordinary(name: str, path: Path, lab: str, leaks: Leaks) -> bool:
-    if FOR_STAFF.search(name.lower().removeprefix(f"{lab.lower()}/")):
-        return False
+def _doubt(name: str, path: Path, lab: str, leaks: Leaks) -> str:
+    """Why a file needs a reason to be released. Nothing, for ordinary data and modules."""
+    if FOR_STAFF.search(name.lower().removeprefix(f"{lab.lower()}/")) or "/." in f"/{name}":
+        return f"{UNNAMED}, and its name suggests that it is for staff"
     if lab and not name.startswith((f"{lab}/", "data/")):
-        return False
+        return UNNAMED
     if _suffix(name) not in DATA | MODULES and not FOR_EVERYONE.fullmatch(path.name.lower()):
-        return False
+        return f"{UNNAMED}, and it isn't data or a module"
     # An assignment of ours needs these files, so there a leak stops the build instead.
-    return bool(lab) or not leaks.in_file(path)
+    return "it holds a solution or another secret" if not lab and leaks.in_file(path) else ""
 
 
 class _Words:
@@ -128,13 +132,13 @@ class _Words:
         imports = re.findall(r"^[ \t]*(?:from|import) .*", text, re.MULTILINE)
         self._modules = set(re.findall(r"\w+", "\n".join(imports)))
         self._words = {word.rstrip(".") for word in re.findall(r"[\w.-]+", text)}
-        self._folders = set(re.findall(r"""["'/]([\w-]+)(?=["'/])""", text))
+        self._folders = set(re.findall(r"""["'/](\.?[\w-]+)(?=["'/])""", text))
 
     def use(self, name: str) -> bool:
         path = PurePosixPath(name)
         if path.suffix == ".py" and {*path.with_suffix("").parts} - {"__init__"} <= self._modules:
             return True
-        if path.suffix and (path.name in self._words or " " in name and self._spells(path.name)):
+        if "." in path.name and (path.name in self._words or " " in name and self._spells(path.name)):
             return True
         is_doubtful = DOCUMENTS.search(name.lower()) or FOR_STAFF.search(name.lower())
         is_quoted = not self._folders.isdisjoint(path.parts)

@@ -2,31 +2,38 @@
 
 import hashlib
 import os
+import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 CLUTTER = {"__pycache__", "__MACOSX", "Thumbs.db"}
+TOOLING = re.compile(r"\.(git.*|ipynb_checkpoints|DS_Store|_.*|v?env|idea|vscode|.*_cache|copied\.json)")
 
 
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in CLUTTER
 
 
-def list_files(folder: Path) -> dict[str, Path]:
+def is_tooling(name: str) -> bool:
+    """Clutter that a program left. An instructor's other hidden files may be a test's data."""
+    return name in CLUTTER or bool(TOOLING.fullmatch(name))
+
+
+def list_files(folder: Path, skip: Callable[[str], bool] = is_clutter) -> dict[str, Path]:
     """Regular files by relative path. Links are left out: they can point at anything."""
     found = {}
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not is_clutter(name)]
+        folders[:] = [name for name in folders if not skip(name)]
         for name in names:
             path = Path(parent, name)
-            if not is_clutter(name) and not path.is_symlink() and path.is_file():
+            if not skip(name) and not path.is_symlink() and path.is_file():
                 found[path.relative_to(folder).as_posix()] = path
     return dict(sorted(found.items()))
 
 
-def read_tree(folder: Path) -> dict[str, bytes]:
-    return {name: path.read_bytes() for name, path in list_files(folder).items()}
+def read_tree(folder: Path, skip: Callable[[str], bool] = is_clutter) -> dict[str, bytes]:
+    return {name: path.read_bytes() for name, path in list_files(folder, skip).items()}
 
 
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -37,6 +37,9 @@ def audit(
         for trial in plan(assignment, notebook, catalogue, seeds)
         if only in (None, trial.kind) and exercise in (None, trial.entry.exercise)
     ]
+    if not trials:
+        print(f"{name}: there is nothing to audit.")
+        return True
     with open_runner(assignment, best_isolation()) as runner:
         began = time.monotonic()
         reference = check_reference(assignment, runner)

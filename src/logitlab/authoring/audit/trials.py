@@ -14,6 +14,7 @@ from logitlab.marking.asserts import excuse_last_value
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import without_experiments
 from logitlab.notebook.master import Master
+from logitlab.notebook.names import names_in
 
 
 class Kind(StrEnum):
@@ -111,6 +112,7 @@ class Auditor:
         own = [verdict for verdict in lost.values() if is_plain or verdict.answer == exercise]
         paid = [name for name, v in run.verdicts.items() if v.answer == exercise and v.score]
         if trial.kind is Kind.UNWRITTEN:
+            paid = [name for name in paid if self._uses_answer(trial, name)]
             return Finding(
                 {Measure.UNWRITTEN: not paid}, [f"it gets points from {n}" for n in paid]
             )
@@ -125,6 +127,12 @@ class Auditor:
                 finding.met[Measure.NAMED] = entry.zero or entry.name in named
             finding.details = [f"lost marks in {', '.join(lost)}; recognised as {named}"]
         return finding
+
+    def _uses_answer(self, trial: Trial, test: str) -> bool:
+        """A test may lie beneath one answer and be about an earlier one."""
+        master = self.assignment.masters[trial.notebook]
+        reads = names_in(self.assignment.whole_tests[trial.notebook][test]).reads
+        return bool(reads & self.assignment.defines[master.name][trial.entry.exercise])
 
     def _job(self, trial: Trial) -> Job:
         entry, assignment = trial.entry, self.assignment
