@@ -138,7 +138,9 @@ class _Words:
         path = PurePosixPath(name)
         if path.suffix == ".py" and {*path.with_suffix("").parts} - {"__init__"} <= self._modules:
             return True
-        if "." in path.name and (path.name in self._words or " " in name and self._spells(path.name)):
+        if "." in path.name and (
+            path.name in self._words or " " in name and self._spells(path.name)
+        ):
             return True
         is_doubtful = DOCUMENTS.search(name.lower()) or FOR_STAFF.search(name.lower())
         is_quoted = not self._folders.isdisjoint(path.parts)

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 CLUTTER = {"__pycache__", "__MACOSX", "Thumbs.db"}
-TOOLING = re.compile(r"\.(git.*|ipynb_checkpoints|DS_Store|_.*|v?env|idea|vscode|.*_cache|copied\.json)")
+TOOLING = re.compile(
+    r"\.(git.*|ipynb_checkpoints|DS_Store|_.*|v?env|idea|vscode|.*_cache|copied\.json)"
+)
 
 
 def is_clutter(name: str) -> bool:
