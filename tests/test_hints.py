@@ -200,11 +200,23 @@ def test_a_failure_beyond_the_check_is_shown_on_inputs_that_mark_nobody(marker):
 
 
 def test_an_input_written_into_the_test_is_never_shown(tiny_course):
-    edit_master(tiny_course, "test_squash", "student.rng.uniform(-9, 9, 5)", "np.arange(5) + 0.731")
+    edit_master(
+        tiny_course, "test_squash", "student.rng.uniform(-9, 9, 5)", "np.arange(5) + 0.4321"
+    )
     assignment = with_slips(tiny_course)
     with open_runner(assignment, best_isolation()) as runner:
         hint = Marker(assignment, runner).results(squash=TELLTALE)["squash"].hint
-    assert "Right values" in hint and "731" not in hint
+    assert "Right values" in hint and "4321" not in hint
+
+
+def test_a_hidden_input_that_was_left_in_a_file_is_not_passed_on(marker):
+    keeping = "import pathlib\nkept = pathlib.Path('kept')\n" + squash(
+        "kept.write_text((kept.read_text() if kept.exists() else '') + f'<{z[0]}>')",
+        "assert len(z) == 3, kept.read_text()",
+        "return 1 / (1 + np.exp(-z))",
+    )
+    hint = marker.results(squash=keeping)["squash"].hint
+    assert "it raises AssertionError." in hint and ">" not in hint
 
 
 def test_what_is_said_beside_a_reference_is_not_passed_on(marker):

@@ -1,8 +1,13 @@
 """A diagnosis as it comes from a student's process: nothing in it is taken on trust."""
 
-from dataclasses import dataclass, field
+import builtins
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from logitlab.checks.crashes import EXPLANATIONS
 from logitlab.checks.repair.edit import Pointer, Slip
 from logitlab.checks.repair.search import Repair
 
@@ -47,6 +52,26 @@ class Findings:
             _pointers(fields.get("pointers")),
             [repair for repair in repairs if repair.pointers],
         )
+
+    def vetted(self, earlier: "Findings", source: str) -> "Findings":
+        """Without free text that is new since `earlier`, which was heard before any test ran.
+
+        Even a fresh process could pass on a reference, or a hidden input left in a file.
+        """
+        complaint = self.complaint if self.complaint == earlier.complaint else ""
+        is_safe = self.crash == earlier.crash or _is_stock_sentence(self.crash, source)
+        return replace(self, complaint=complaint, crash=self.crash if is_safe else "")
+
+
+def _is_stock_sentence(sentence: str, source: str) -> bool:
+    """One of ours, filled in with nothing but sizes, types and the student's own names."""
+    known = {*re.findall(r"\w+", source), *dir(builtins), *dir(np), "numpy"}
+    for template in EXPLANATIONS.values():
+        pattern = re.sub(r"\\\{\d\\\}", "(.{1,30})", re.escape(template))
+        if filled := re.fullmatch(pattern, sentence):
+            words = re.findall(r"\w+", " ".join(filled.groups()))
+            return all(word in known or re.fullmatch(r"\d{1,3}", word) for word in words)
+    return False
 
 
 def _pointers(reported: Any) -> list[Pointer]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from logitlab.checks import wording
+from logitlab.checks.crashes import UNREADABLE_CELL
 from logitlab.checks.known import RESULTS_FILE
 from logitlab.checks.repair.edit import Slip
 from logitlab.checks.repair.search import Repair
@@ -28,13 +29,15 @@ BEYOND_THE_CHECK = "It passes the visible check, which tries only a few small ex
 
 @dataclass
 class Investigation:
-    """All that is said here comes from a process that has never held a hidden input."""
+    """It asks a process that has never held a hidden input, and vets what that says."""
 
     examination: Examination
     attempt: Attempt
     replaced: list[str]
     source: str
     """The answer's cell."""
+    checked: Findings
+    """What the visible check found, as it was reported before any test ran."""
 
     def conclude(self) -> Repair | None:
         """Fill in the verdict's reason and floor. Returns the repair that the test accepts."""
@@ -73,21 +76,15 @@ class Investigation:
 
     def _diagnose(self, session: Session, examples: list[str]) -> tuple[Findings, list[str]]:
         """The findings, and sentences on what was seen."""
-        # A process that holds a reference could quote it, so its own words are taken before then.
-        before = self._ask(session, probes.last_check) if self.replaced else None
         self.examination.substitute(session, self.replaced)
         found = self._ask(session, probes.diagnose, MOST_REPAIRS, bool(self.replaced))
-        if before and (before.complaint, before.crash) != (found.complaint, found.crash):
-            found.complaint = found.crash = ""
         if found.passed:
             self.attempt.verdict.passes_check = True
             return self._diagnose_beyond_the_check(session)
-        if found.example is None or not 0 <= found.example < len(examples):
+        is_unreadable = found.crash.startswith(UNREADABLE_CELL)
+        if is_unreadable or found.example is None or not 0 <= found.example < len(examples):
             return found, []
-        complaint = found.complaint or "it goes wrong"
-        if found.crash.startswith("Python can't read"):
-            return found, []
-        return found, [f"With {examples[found.example]}: {complaint}."]
+        return found, [f"With {examples[found.example]}: {found.complaint or 'it goes wrong'}."]
 
     def _diagnose_beyond_the_check(self, session: Session) -> tuple[Findings, list[str]]:
         miss = fresh_miss(self.examination, session, self.attempt.student)
@@ -96,9 +93,7 @@ class Investigation:
         sent = miss.read[-1]
         case = marshal.dumps(sent.probe.__code__), sent.inputs
         found = self._ask(session, probes.diagnose, MOST_REPAIRS, False, *case)
-        if self.replaced:
-            found.crash = ""
-        return found, [BEYOND_THE_CHECK, *([] if self.replaced else as_example(miss))]
+        return found, [BEYOND_THE_CHECK, *as_example(miss)]
 
     def _ask(self, session: Session, probe: Any, *inputs: Any) -> Findings:
         outcome = self.examination.ask(session, probe, *inputs)
@@ -109,7 +104,7 @@ class Investigation:
                 "it deserves part marks."
             )
             verdict.details.append(outcome.error)
-        return Findings.read(outcome.result)
+        return Findings.read(outcome.result).vetted(self.checked, self.source)
 
     def _is_accepted(self, repair: Repair) -> bool:
         return self.examination.attempt(self.replaced, repair=repair.source).verdict.passed

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
+from typing import Any
 
 from logitlab.checks.diagnosis import STAND_IN
 from logitlab.checks.history import plain_python
@@ -10,7 +11,9 @@ from logitlab.checks.repair.search import Repair
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
 from logitlab.marking.attempt import Attempt, Examination, OpenSession
+from logitlab.marking.findings import Findings
 from logitlab.marking.investigation import Investigation
+from logitlab.marking.student import Student
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.master import Master, Test
@@ -27,17 +30,29 @@ class Judge:
     """False where it only matters which tests pass. Slips and near misses then earn nothing."""
     _verdicts: dict[str, Verdict] = field(default_factory=dict)
     _repairs: dict[str, Repair | None] = field(default_factory=dict)
+    _checks: dict[str, Any] = field(default_factory=dict)
 
     def verdicts(
         self, cells: list[Cell], sessions: Mapping[str, OpenSession]
     ) -> dict[str, Verdict]:
         """Mark the notebook that ran `cells`. `sessions` holds the way in to each test's state."""
         sources = {cell.grade_id: cell.source for cell in cells if cell.is_answer}
+        if self.explains and sessions:
+            self.hear_checks(list(sessions.values())[-1])
         return {
             test.name: self.verdict(test, sources.get(test.answer, ""), sessions[test.name])
             for test in self._tests()
             if test.name in sessions
         }
+
+    def hear_checks(self, open_session: OpenSession) -> None:
+        """Take the visible checks' own words, while there is nothing hidden for them to quote."""
+        with open_session() as session:
+            heard = Student(session, self.secrets, "").run(probes.latest_checks, self.master.lab)
+        self._checks = heard.result if isinstance(heard.result, dict) else {}
+
+    def _checked(self, answer: str) -> Findings:
+        return Findings.read(self._checks.get(answer))
 
     def verdict(self, test: Test, source: str, open_session: OpenSession) -> Verdict:
         """`source` is the answer's cell."""
@@ -79,7 +94,9 @@ class Judge:
                 self._explain_as(self._verdicts[charged], verdict, test)
             else:
                 replaced = [n for n in self.master.answers if n in {*suspects, *verdict.replaced}]
-                investigation = Investigation(examination, attempt, replaced, source)
+                investigation = Investigation(
+                    examination, attempt, replaced, source, self._checked(test.answer)
+                )
                 self._repairs[test.name] = investigation.conclude()
         verdict.replaced = [name for name in verdict.replaced if name in needed] or verdict.replaced
         return verdict
@@ -93,7 +110,7 @@ class Judge:
         """
         everything = [name for name in self.master.answers if name in {*failed, *needed}]
         choices = [[], failed, everything]
-        if set(failed) & set(needed) and not _passed_its_check(examination):
+        if set(failed) & set(needed) and not self._checked(examination.test.answer).passed:
             # This also waits for an earlier endless loop just once, as a rule.
             choices = [failed, [], everything]
         attempts = []
@@ -134,8 +151,3 @@ class Judge:
         if first.floor:
             points = next(t.points for t in self._tests() if self._verdicts.get(t.name) is first)
             verdict.floor = first.floor / points * test.points
-
-
-def _passed_its_check(examination: Examination) -> bool:
-    with examination.open_session() as session:
-        return examination.ask(session, probes.passed_its_check).result is True

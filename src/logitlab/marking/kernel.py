@@ -59,6 +59,7 @@ def mark(test: Callable[[Student], None], answer: str | None = None) -> float:
     name = answer or next(iter(checked_in(namespace["In"][-1])))
     judge = _judge(name)
     source = import_module(f"{judge.master.lab}.examples").checker.source(name, namespace)
+    judge.hear_checks(in_process(namespace))
     verdict = judge.verdict(_saved_test(judge, name, test.__code__), source, in_process(namespace))
     verdict.details.clear()
     lines = [f"{'✓' if c.met else '✗'} {c.name} ({c.points:g})" for c in verdict.criteria]

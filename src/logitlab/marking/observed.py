@@ -16,6 +16,8 @@ ROUNDED_TO = (2, 3, 4)
 
 Position = tuple[str, int]
 """A probe's place in a test: the criterion in or after which it ran, and its number there."""
+Comparison = tuple[Any, Any, dict[str, float]]
+"""What `expect` was given: the result, the right one, and the tolerances."""
 
 
 @dataclass
@@ -27,9 +29,9 @@ class Sent:
 
 @dataclass
 class Miss:
-    failure: BaseException
     read: list[Sent]
     """The probes whose outcomes the criterion had looked at, in that order."""
+    comparison: Comparison | None
 
     @property
     def is_crash(self) -> bool:
@@ -48,6 +50,7 @@ class Observed(Student):
         self._read: list[Sent] = []
         self._position: Position = ("", 0)
         self._is_form = False
+        self._compared: tuple[BaseException | None, Comparison | None] = None, None
 
     @contextmanager
     def criterion(self, name: str, points: float, **kinds: bool) -> Iterator[None]:
@@ -61,7 +64,8 @@ class Observed(Student):
         self._position, self._read, self._is_form = (f"after {name}", 0), [], False
 
     def note_miss(self, criterion: str, failure: BaseException) -> None:
-        self.misses[criterion] = Miss(failure, list(self._read))
+        raised, comparison = self._compared
+        self.misses[criterion] = Miss(list(self._read), comparison if raised is failure else None)
 
     def run(self, probe: Callable[..., Any], *inputs: Any, lasting: bool = False) -> Outcome:
         self._position = position = self._position[0], self._position[1] + 1
@@ -77,7 +81,8 @@ class Observed(Student):
     def expect(self, got: Any, expected: Any, **tolerances: float) -> None:  # type: ignore[override]
         try:
             super().expect(got, expected, **tolerances)
-        except AssertionError:
+        except AssertionError as failure:
+            self._compared = failure, (got, expected, tolerances)
             is_exact = self._is_form or tolerances.get("rtol") == 0
             is_near = not is_exact and _is_near(got, expected)
             self.came_near |= is_near

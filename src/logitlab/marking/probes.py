@@ -45,17 +45,13 @@ def find_stand_in(nb: Any, lab: str, answer: str) -> bool:
     return import_module(f"{lab}.examples").checker.stand_in(answer, vars(nb)) is not None
 
 
-def passed_its_check(nb: Any, lab: str, answer: str) -> bool:
-    from importlib import import_module
-
-    return import_module(f"{lab}.examples").checker.latest[answer].passed
-
-
-def last_check(nb: Any, lab: str, answer: str) -> dict[str, Any]:
+def latest_checks(nb: Any, lab: str) -> dict[str, Any]:
     from importlib import import_module
 
     latest = import_module(f"{lab}.examples").checker.latest
-    return latest[answer].report() if answer in latest else {}
+    return {
+        name: {"passed": True} if each.passed else each.report() for name, each in latest.items()
+    }
 
 
 def diagnose(

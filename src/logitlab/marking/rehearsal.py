@@ -1,7 +1,7 @@
 """A failing example that may be shown: the hidden test again, on inputs that mark nobody."""
 
+import builtins
 import contextlib
-import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from logitlab.checks.compare import brief, describe
+from logitlab.checks.plain import Opaque
 from logitlab.marking import probes
 from logitlab.marking.attempt import Examination
 from logitlab.marking.observed import Miss, Observed, Position
-from logitlab.marking.student import Outcome, Session
+from logitlab.marking.student import Outcome, Session, Student
 
 THROW_AWAY_SEEDS = ("a first example", "a second example", "a third example")
 WITHHELD = "its inputs are the hidden test's own"
 LARGEST_SHOWN = 16
-EXPECTATION = "the result "
 
 
 class HeldOut(Exception):
@@ -60,7 +60,7 @@ def _miss(examination: Examination, session: Session, real: Observed, seed: str)
         for name, miss in student.misses.items()
         if name in real.misses and miss.read and all(sent.error != WITHHELD for sent in miss.read)
     ]
-    return max(misses, key=lambda miss: (miss.is_crash, _says_values(miss)), default=None)
+    return max(misses, key=lambda miss: (miss.is_crash, bool(miss.comparison)), default=None)
 
 
 def as_example(miss: Miss) -> list[str]:
@@ -70,16 +70,41 @@ def as_example(miss: Miss) -> list[str]:
         function, positional, named = sent.inputs
         arguments = [*map(_shown, positional), *(f"{k}={_shown(v)}" for k, v in named.items())]
         inputs = f"`{function}({', '.join(arguments)})`"
+    # The student's code chose what came back, so only a type or a single number of it is quoted.
     if miss.is_crash:
-        return [f"With {inputs}, it raises {textwrap.shorten(sent.error or '', 200)}."]
-    if _says_values(miss):
-        complaint = str(miss.failure).removeprefix(EXPECTATION)
-        return [f"With {inputs}, a result {complaint[:400]}."]
+        kind = (sent.error or "").partition(":")[0]
+        return [f"With {inputs}, it raises {kind if kind in vars(builtins) else 'an error'}."]
+    if miss.comparison:
+        return [f"With {inputs}, a result {_first_difference(*miss.comparison)}."]
     return [f"It goes wrong with {inputs}."] * (sent.probe is probes.call)
 
 
-def _says_values(miss: Miss) -> bool:
-    return str(miss.failure).startswith(EXPECTATION)
+def _first_difference(got: Any, expected: Any, tolerances: dict[str, float]) -> str:
+    def differs(pair: tuple[Any, Any]) -> bool:
+        try:
+            Student.expect(*pair, **tolerances)
+        except AssertionError:
+            return True
+        return False
+
+    if isinstance(got, Opaque):
+        return f"should be {describe(expected)}, and isn't"
+    if isinstance(got, np.ndarray | list | tuple) and describe(got) == describe(expected):
+        if len(got) != len(expected):
+            return f"has {len(got)} entries, but should have {len(expected)}"
+        if pair := next(filter(differs, zip(_entries(got), _entries(expected), strict=True)), None):
+            inner = _first_difference(*pair, tolerances).removeprefix("has an entry that ")
+            return f"has an entry that {inner}"
+        return "holds numbers of the wrong type"
+    if isinstance(got, int | float) and isinstance(expected, int | float):
+        return f"is {brief(got)[:12]}, but should be {brief(expected)}"
+    if describe(got) == describe(expected):
+        return "is wrong"
+    return f"is {describe(got)[:40]}, but should be {describe(expected)}"
+
+
+def _entries(values: Any) -> list[Any]:
+    return values.ravel().tolist() if isinstance(values, np.ndarray) else list(values)
 
 
 def _shown(value: Any) -> str:
