@@ -17,6 +17,7 @@ from logitlab.notebook.document import SILENT
 from logitlab.support.errors import CourseError
 from logitlab.support.files import (
     differing,
+    is_tooling,
     read_tree,
     replace_tree,
 )
