@@ -17,6 +17,7 @@ from logitlab.grading.choose_runner import open_runner
 from logitlab.grading.container_messages import COURSE, START, Reply, receive, send
 from logitlab.grading.job import Abandoned, Job, Runner
 from logitlab.sandbox.isolation import Isolation
+from logitlab.sandbox.users import require_users
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_tree
 
@@ -36,7 +37,9 @@ class Server:
 
     def serve(self) -> None:
         try:
-            with open_runner(self._unpack(), Isolation.USER) as runner:
+            assignment = self._unpack()
+            require_users()
+            with open_runner(assignment, Isolation.USER) as runner:
                 self._reply(Reply(START, cores=self._start_workers(runner)))
                 while True:
                     self._jobs.put(receive(self._requests))

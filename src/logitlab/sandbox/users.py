@@ -3,12 +3,14 @@
 import contextlib
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock
 
 from logitlab.sandbox.isolation import Isolation
+from logitlab.support.errors import CourseError
 
 # Above the ids that systems give to people, and within those that a rootless container has.
 USER_IDS = range(20_000, 60_000)
@@ -29,6 +31,18 @@ def own_user(scratch: Path, isolation: Isolation) -> Iterator[None]:
         yield
     finally:
         _free_shared_memory(user)
+
+
+def require_users() -> None:
+    """A rootless container may have no user but its root."""
+    with tempfile.TemporaryFile() as trial:
+        try:
+            os.fchown(trial.fileno(), USER_IDS[-1], USER_IDS[-1])
+        except OSError:
+            raise CourseError(
+                "The container can't give each submission a user of its own. Ask your "
+                "administrator for 65,536 ids in /etc/subuid and /etc/subgid."
+            ) from None
 
 
 def become_owner_of(scratch: Path) -> None:
