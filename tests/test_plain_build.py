@@ -201,6 +201,16 @@ def test_the_users_settings_a_custom_step_and_a_hook_are_honoured(tmp_path, monk
     assert course.root == root and released(course)[1].source.endswith("# signed")
 
 
+def test_a_notebook_is_tried_and_audited_with_the_files_that_earlier_ones_wrote(tmp_path, capsys):
+    course = course_with(tmp_path, test="assert double(0) == int(open('zero.txt').read())")
+    first = new_notebook(cells=[new_code_cell("print(0, file=open('zero.txt', 'w'), flush=True)")])
+    nbformat.write(first, course.source("hw") / "first.ipynb")
+    build(course, "hw")
+    assert "Error" not in capsys.readouterr().out
+    assert not audit(course, "hw")
+    assert "Survivor: double: 2 * x → 3 * x" in capsys.readouterr().out
+
+
 def test_the_audit_names_the_holes_in_plain_tests(tmp_path, capsys):
     answer = DOUBLE.replace("    return", "    %time pass\n    return")
     assert not audit(course_with(tmp_path, answer, "assert double(0) == 0"), "hw")

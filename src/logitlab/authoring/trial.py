@@ -8,7 +8,7 @@ from functools import cache
 from logitlab.course.assignment import Assignment
 from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.job import Job, Run, Runner
-from logitlab.grading.reference import brief, check_reference, filled_in, reference_job
+from logitlab.grading.reference import brief, check_reference, filled_in, reference_runs
 from logitlab.marking.asserts import error_in
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.document import cell_name
@@ -50,12 +50,11 @@ def try_out(assignment: Assignment) -> list[str]:
 
 
 def _run_every_cell(assignment: Assignment, runner: Runner) -> Iterator[str]:
-    for name in assignment.masters:
-        cells = filled_in(assignment, name, {})
-        # The runner of a plain assignment has run that very job already.
-        job = reference_job(assignment, name) if assignment.is_plain else None
-        run = runner.run(job or Job(name, cells, marked=False))
-        failures = list(_failures(cells, run))
+    # A plain assignment's reference skips no cell, and its runner has run it already.
+    jobs = [Job(name, filled_in(assignment, name, {}), marked=False) for name in assignment.masters]
+    whole = ((job, runner.run(job)) for job in jobs)
+    for job, run in reference_runs(assignment, runner.run) if assignment.is_plain else whole:
+        name, failures = job.notebook, list(_failures(job.cells, run))
         for cell, cause in failures:
             fault = f"{name}.ipynb, cell {cell_name(cell)}: {cause}"
             # A plain lesson may show an error on purpose, or hold no solutions.

@@ -9,7 +9,7 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
 from logitlab.grading.choose_runner import best_isolation, open_runner
-from logitlab.grading.reference import check_reference
+from logitlab.grading.reference import check_reference, reference_runs
 from logitlab.support.console import console, with_progress
 from logitlab.support.errors import CourseError
 from logitlab.support.parallel import in_parallel
@@ -45,7 +45,10 @@ def audit(
         reference = check_reference(assignment, runner)
         # A slow lesson's mutants must not all count as killed by the clock.
         seconds = max(MUTANT_SECONDS, 3 * (time.monotonic() - began))
-        auditor = Auditor(assignment, runner, reference, min(seconds, assignment.limits.seconds))
+        runs = reference_runs(assignment, runner.run) if assignment.is_plain else ()
+        deps = {job.notebook: job.deps for job, _ in runs}
+        limit = min(seconds, assignment.limits.seconds)
+        auditor = Auditor(assignment, runner, reference, deps, limit)
         results = in_parallel(auditor.attempt, trials)
         findings = dict(with_progress(results, len(trials), f"Auditing {assignment.name}"))
 

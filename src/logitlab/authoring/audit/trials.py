@@ -95,6 +95,8 @@ class Auditor:
     assignment: Assignment
     runner: Runner
     reference: dict[tuple[str, str], Verdict]
+    deps: dict[str, dict[str, bytes]]
+    """By notebook, what the reference finds beside it: other notebooks, and files they wrote."""
     mutant_seconds: float
     """A mutant that runs for longer is taken to loop for ever."""
 
@@ -141,7 +143,7 @@ class Auditor:
             # A picture calls the answer, and a mistaken one may spoil what a later exercise needs.
             is_mistake = trial.kind is Kind.MISTAKES
             cells = without_experiments(cells) if is_mistake else without_display(cells)
-        job = Job(trial.notebook, cells, seed=trial.seed)
+        job = Job(trial.notebook, cells, self.deps.get(trial.notebook, {}), seed=trial.seed)
         if trial.kind is Kind.MUTANTS:
             tests = assignment.masters[trial.notebook].tests
             own = {t.name for t in tests if assignment.is_plain or t.answer == entry.exercise}
