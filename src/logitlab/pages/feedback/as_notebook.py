@@ -52,5 +52,5 @@ def _text(*paragraphs: str) -> Cell:
 
 def _literal(text: str) -> str:
     """Plain text as Markdown, in which only `code` has a meaning."""
-    escaped = re.sub(r"(`[^`\n]+`)|[*_<$\[#\\]", lambda found: found[1] or f"\\{found[0]}", text)
+    escaped = re.sub(r"(`[^`\n]+`)|[*_<$\[#+\\]", lambda found: found[1] or f"\\{found[0]}", text)
     return escaped.replace("\n", "  \n")

@@ -85,10 +85,8 @@ class Feedback:
 
     @property
     def notes(self) -> list[str]:
-        # A failure of the grader is for the instructor, and can name files on their machine.
-        return [
-            self.assignment.in_titles(flag) for flag in self._record.flags if self._record.inputs
-        ]
+        """What was amiss with the files. The other flags are for staff."""
+        return [self.assignment.in_titles(flag) for flag in self._record.upload_flags]
 
     @property
     def total(self) -> str:
