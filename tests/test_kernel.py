@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import socket
 import sys
 
@@ -181,6 +182,20 @@ def test_unseeded_draws_are_the_same_as_in_the_fast_runner(tmp_path):
     with ForkRunner.started(assignment, Isolation.FULL) as fast:
         runs = fast.run(job), KernelRunner(assignment, Isolation.FULL).run(job)
     assert 0 < runs[0].verdicts["test_0"].score == runs[1].verdicts["test_0"].score < 2
+
+
+@natively
+def test_written_files_go_on_to_the_next_notebook_but_never_through_a_link(tmp_path):
+    course = plain_course(tmp_path, "assert double(1) == 2")
+    shutil.copy(course.source("hw") / "hw.ipynb", course.source("hw") / "later.ipynb")
+    assignment = Assignment(course, "hw")
+
+    def passed_on(source):
+        job = Job("hw", filled_in(assignment, "hw", {"double": source}))
+        return KernelRunner(assignment, Isolation.FULL).run(job).files()
+
+    assert passed_on("!echo 1 > made.txt") == {"made.txt": b"1\n"}
+    assert passed_on(f"!cd .. && mv hw moved && ln -s {course.root} hw") == {}
 
 
 def course_in_r(root, kernel):

@@ -6,6 +6,7 @@ system that can't fork, where nothing is isolated anyway.
 
 import contextlib
 import inspect
+import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,11 +74,17 @@ class KernelExecution(Execution):
         if not assignment.is_plain:
             # Hidden tests find the course by walking up.
             write_tree(scratch, course_files(assignment, job.seed))
+        self._held.callback(self._keep_files_unless_moved, folder)
         self._kernel = enter(
             Kernel.started(self._spec, assignment, self._isolation, scratch, folder)
         )
         if self._master.is_python:
             self._kernel.run(f"exec({SEEDING!r}, {{}})", SECONDS_TO_SEED, remembered=False)
+
+    def _keep_files_unless_moved(self, folder: Path) -> None:
+        """The kernel, which has ended by now, could have left a link in its folder's place."""
+        if os.path.realpath(folder) == str(folder):
+            self._keep_files(folder)
 
     def _clock(self) -> float:
         return self._kernel.clock()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.job import Abandoned, Job, Run, Runner
-from logitlab.grading.reference import reference_job
+from logitlab.grading.reference import reference_runs
 from logitlab.marking.asserts import excuse_last_value
 from logitlab.sandbox.isolation import Isolation, NoKernel
 
@@ -19,10 +19,8 @@ class PlainRunner:
         self._assignment, self._fast, self._isolation = assignment, fast, isolation
         self._base = base
         self._in_kernel: set[str] = set()
-        self._references: dict[str, tuple[Job, Run]] = {}
-        for name in assignment.masters:
-            job = reference_job(assignment, name)
-            self._references[name] = job, self._run_reference(job)
+        runs = reference_runs(assignment, self._run_reference)
+        self._references = {job.notebook: (job, run) for job, run in runs}
 
     def run(self, job: Job) -> Run:
         reference, known = self._references[job.notebook]
