@@ -98,15 +98,14 @@ def in_the_formgrader(page: Any, course: Course, home: Path, count: int) -> list
         page.goto(address.replace("lab?", "formgrader?"))
         page.goto(address.replace("lab?", f"formgrader/gradebook/{NAME}/{NAME}?"))
         page.locator("a[href*='/submissions/']").first.click()
-        ready = "() => window.formgrader?.grades?.loaded && formgrader.comments.loaded"
+        ready = "() => !window.isLeft && window.formgrader?.comments?.loaded"
         page.wait_for_function(ready)
         for number, keys in enumerate(choices(count), 1):
             field.fill(str(len(keys)))
+            page.evaluate("window.isLeft = true")
             start = time.perf_counter()
-            with page.expect_navigation():
-                page.keyboard.press("Control+.")
-            if number < count:
-                page.wait_for_function(ready)
+            page.keyboard.press("Control+.")
+            page.wait_for_function(ready if number < count else "() => !window.isLeft")
             waits.append(time.perf_counter() - start)
     return waits
 

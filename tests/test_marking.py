@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import nbgrader
@@ -20,9 +21,10 @@ from logitlab.gradebook.rubrics import checklists_for_feedback
 from logitlab.gradebook.standing import read_standings
 from logitlab.gradebook.students import save_students
 from logitlab.grading.batch import grade_class
-from logitlab.notebook.cells import Cell
+from logitlab.notebook.cells import Cell, dump_cells
 from logitlab.pages.answers.questions import read_questions
 from logitlab.pages.answers.scheme import read_scheme
+from logitlab.pages.answers.work import Work
 from logitlab.pages.marking import similar
 from logitlab.pages.marking.entering import Conflict
 from logitlab.support.errors import CourseError
@@ -77,6 +79,27 @@ def test_the_same_words_with_other_work_behind_them_are_not_identical(tiny_cours
     shown = ["".join(marker.open("forward")["answer"]) for _ in range(3)]
     assert marker.view["total"] == 3
     assert [sum(text in each for each in shown) for text in ("a sum", ".pdf")] == [1, 1]
+
+
+def test_the_evidence_is_the_questions_section_and_the_plots_that_it_points_to(tiny_course):
+    def text(source):
+        return Cell("markdown", source, source)
+
+    def plot(name):
+        return Cell("code", f"plot({name})", name, outputs=[{"data": {"image/png": "AAAA"}}])
+
+    asked = text("## 3. Three\nLook at section 1, and at `RATES`.")
+    answer = Cell("markdown", "Mine.", "why", {"nbgrader": {"solution": True, "grade_id": "why"}})
+    cells = [text("## 1. One"), plot("a"), text("## 2. Two"), plot("b"), plot("RATES")]
+    cells += [asked, plot("c"), answer, text("## 4. Four"), plot("d")]
+    write_tree(tiny_course.autograded("a", "tiny"), {"tiny.ipynb": dump_cells(cells)})
+    assignment = Assignment(tiny_course, "tiny")
+    question = replace(read_questions(assignment)[WHY], prompt=[asked])
+    found = Work(assignment, Person("a")).answer(question)
+    assert [[c.id for c in each] for each in (found.evidence, found.cited)] == [
+        ["c"],
+        ["a", "RATES"],
+    ]
 
 
 def test_one_of_several_identical_answers_can_be_marked_alone(tiny_course):

@@ -93,6 +93,8 @@ def test_a_file_holds_its_share_and_no_names_seed_or_hidden_tests(tiny_course):
     own = [
         Cell("markdown", "By Sample Third, third@example.org, sample-03", "added-1"),
         Cell("code", test.source, "added-2"),
+        Cell("code", 'COLLABORATORS = "sample-02"', "added-3"),
+        Cell("markdown", "**Name:** S. Third", "added-4"),
     ]
     writer.hand_in("sample-03", added=own, files={"Third.pdf": b"%PDF"}, why="Answer 3.")
     share(classwork(tiny_course), "a,b,c", "question")

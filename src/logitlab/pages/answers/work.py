@@ -15,6 +15,11 @@ from logitlab.pages.answers.questions import Question
 from logitlab.support.files import digest, list_files
 
 SECTION_NAMED = re.compile(r"(?:\b[Ss]ections? |§ ?)(\d+)(?: and (\d+))?")
+WORD = re.compile(r"\w+")
+# As in nbgrader's usual header, or as students head their work.
+SIGNATURE = re.compile(
+    r"^((?:NAME|COLLABORATORS) *=|[#* ]*(?:Name|Student(?: ID| number)?|Partners?)\**:\**).*", re.M
+)
 SHORTEST_ID = 6
 
 
@@ -28,7 +33,7 @@ class Answer:
     evidence: list[Cell] = field(default_factory=list)
     """Cells whose output the question is about."""
     cited: list[Cell] = field(default_factory=list)
-    """Cells of other sections that the question sends the student to."""
+    """Earlier cells that the question points to, by their section or by a name in them."""
     code: list[Cell] = field(default_factory=list)
     """The student's answers to exercises that it names."""
 
@@ -79,6 +84,12 @@ class Work:
         near = _around(cells, sections, place)
         asked = question.prompt[-1].source if question.prompt else ""
         numbers = {number for pair in SECTION_NAMED.findall(asked) for number in pair if number}
+        names = set(re.findall(r"`(\w+)`", asked))
+        cited = {
+            index
+            for index, cell in enumerate(cells[:place])
+            if sections[index][1] in numbers or names and names & set(WORD.findall(cell.source))
+        }
         shown = [i for i, cell in enumerate(cells) if cell.outputs and not cell.is_test]
         return Answer(
             cell=None if is_task else cells[place],
@@ -87,12 +98,12 @@ class Work:
                 cells[i] for i in own if i not in near and (is_task or not cells[i].is_code)
             ],
             evidence=[cells[i] for i in shown if i in near and i != place and i not in own],
-            cited=[cells[i] for i in shown if i not in near and sections[i][1] in numbers],
+            cited=[cells[i] for i in shown if i not in near and i in cited],
             code=[
                 cell
                 for cell in cells
                 if cell.is_answer and cell is not cells[place]
-                if is_task or f"`{cell.grade_id}`" in asked
+                if is_task or cell.grade_id in names
             ],
         )
 
@@ -106,7 +117,7 @@ class Work:
         return digest([*parts, self._files_digest])
 
     def anonymous(self, text: str) -> str:
-        return self._identifying.sub("STUDENT", text)
+        return self._identifying.sub("STUDENT", SIGNATURE.sub(r"\1 …", text))
 
     @cached_property
     def _files_digest(self) -> str:

@@ -58,10 +58,10 @@ def answer_view(work: Work, question: Question) -> dict[str, list[str]]:
     """What the student wrote, and the evidence for it, as blocks that don't name them."""
     answer, render = work.answer(question), partial(own_cell, work, question.key[0])
     parts = macros()
+    others = {"Added nearby": answer.nearby, "Added elsewhere in the notebook": answer.elsewhere}
     written = [
         *([render(answer.cell)] if answer.cell else []),
-        *(parts.aside("Beside the answer’s cell", render(cell)) for cell in answer.nearby),
-        *(parts.aside("Elsewhere in the notebook", render(cell)) for cell in answer.elsewhere),
+        *(parts.aside(where, map(render, cells)) for where, cells in others.items() if cells),
     ]
     return {
         "answer": [*written, *file_views(work, "".join(written))],
