@@ -5,6 +5,7 @@ lines are model-labelled. The search was developed on development.json, and held
 for reporting.
 
     python benchmarks/hints.py [development|held_out] [--list]
+    python benchmarks/hints.py pairs
 """
 
 import json
@@ -88,7 +89,7 @@ def mark(explainer: Explainer, runner: Runner, timed: bool, answer: Answer) -> M
     cells = [cell for cell in cells[: last + 1] if not cell.is_test or cell.grade_id in own]
     verdicts = runner.run(Job(notebook, cells)).verdicts
     marked = Marked(answer, [explainer.result(notebook, test, verdicts[test]) for test in own])
-    if timed:
+    if timed and answer.causes:
         first = next(index for index, cell in enumerate(cells) if cell.is_test)
         check = Cell("code", TIMED_CHECK.format(cells[first].source), "timed")
         run = runner.run(Job(notebook, [*cells[:first], check], marked=False))
@@ -170,22 +171,22 @@ def prepared(folder: Path, *, catalogue: bool) -> Course:
     return course
 
 
-def main(answers: str = "held_out", *options: str) -> None:
+def measure_pairs(course: Course) -> None:
+    pairs = [pair for name in course.assignments() for pair in pairs_of_mistakes(course, name)]
+    marked = mark_all(course, list(dict.fromkeys(answer for pair in pairs for answer in pair)))
+    above = [marked[both].score > min(marked[a].score, marked[b].score) for a, b, both in pairs]
+    share("Pairs of catalogued mistakes that score more than the worse alone", above)
+
+
+def main(subject: str = "held_out", *options: str) -> None:
     for catalogue in (True, False):
         with tempfile.TemporaryDirectory() as folder:
             course = prepared(Path(folder), catalogue=catalogue)
-            marked = list(mark_all(course, read_answers(answers), timed=catalogue).values())
-            print(f"{answers}, with the catalogue {'on' if catalogue else 'off'}")
+            print(f"{subject}, with the catalogue {'on' if catalogue else 'off'}", flush=True)
+            if subject == "pairs":
+                return measure_pairs(course)
+            marked = list(mark_all(course, read_answers(subject), timed=catalogue).values())
             summarise(marked)
-            if catalogue:
-                pairs = [
-                    p for name in course.assignments() for p in pairs_of_mistakes(course, name)
-                ]
-                scores = mark_all(course, list(dict.fromkeys(a for pair in pairs for a in pair)))
-                above = [
-                    scores[c].score > min(scores[a].score, scores[b].score) for a, b, c in pairs
-                ]
-                share("Pairs of catalogued mistakes that beat the worse alone", above)
             if "--list" in options:
                 list_hints(marked)
 
