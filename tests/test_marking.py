@@ -189,6 +189,16 @@ def test_a_resubmission_while_it_is_on_the_screen_leaves_the_mark_for_a_second_l
     assert mark().manual == 1 and mark().outdated
 
 
+def test_finishing_an_answer_that_was_just_replaced_stays_on_it(tiny_course):
+    writer = write_class(tiny_course, "One.", "Two.")
+    marker = Marker(classwork(tiny_course))
+    card = marker.open()
+    writer.hand_in(card["names"][0], why="Again.")
+    saving = {"students": card["students"], "was": card["mark"]}
+    again = marker.open(saving=saving | {"mark": card["mark"] | {"finished": True}})
+    assert marker.view["changed"] and again["mark"]["outdated"] and "Again." in again["answer"][0]
+
+
 def test_blank_and_unreadable_work_isnt_offered_but_an_answer_elsewhere_is(tiny_course):
     stub = Assignment(tiny_course, "tiny").released["tiny"][-1].source
     submit(tiny_course, "sample-01", why=stub)

@@ -51,13 +51,18 @@ class Desk:
         answer: str = "",
         alone: bool = False,
         from_files: bool = False,
+        saving: Json | None = None,
     ) -> Json:
-        """Go to the "next" answer to mark, "forward" or "back" by one, or stay "at" `answer`."""
+        """Go to the "next" answer to mark, "forward" or "back" by one, or stay "at" `answer`.
+
+        `saving` finishes the answer that is left, in the same transaction, which halves the wait.
+        """
         classwork, student = self._classwork, self._classwork.student_called(answer)
 
         def choose(sheet: Sheet) -> tuple[Json, list[str], dict[str, Place], Claim | None]:
             session, key = sheet.session, sheet.question.key
-            places = sheet.marks.read()
+            changed = bool(saving and self._enter(sheet, **saving))
+            way, places = "at" if changed else move, sheet.marks.read()
             groups = classwork.groups(session, sheet.question, places)
             held = claims.claims_of_others(session, classwork.name, key, self._tab)
 
@@ -69,10 +74,10 @@ class Desk:
                 return not claim or claim.in_file and from_files
 
             waiting = [group for group in groups if places[group[0]].waiting]
-            if move == "at" and alone and student in places:
+            if way == "at" and alone and student in places:
                 group = [student]
             else:
-                group = _moved(groups, student, move, lambda g: places[g[0]].waiting and is_free(g))
+                group = _moved(groups, student, way, lambda g: places[g[0]].waiting and is_free(g))
             claims.release(session, self._tab)
             claim = holder(group)
             if not claim or claim.in_file:
@@ -80,6 +85,7 @@ class Desk:
                 claims.claim(session, classwork.name, key, group[:1], self._tab, mine)
             elsewhere = [claim for claim in map(holder, waiting) if claim] if not group else []
             view = _rubric(sheet) | {
+                "changed": changed,
                 "total": len(groups),
                 "left": len(waiting),
                 "position": next(
@@ -95,14 +101,7 @@ class Desk:
         return view | {"card": self._card(question, group, places, claim) if group else None}
 
     def save(self, question: str, students: dict[str, str], was: Json, mark: Json) -> Json:
-        """`students` holds the version of each one's work that the marker saw."""
-        seen = {self._classwork.student_called(alias): work for alias, work in students.items()}
-
-        def enter(sheet: Sheet) -> Json:
-            changed = sheet.enter(seen, mark_from(was), mark_from(mark), self._marker)
-            return {"changed": changed}
-
-        return self._on(question, enter)
+        return {"changed": self._on(question, lambda s: self._enter(s, students, was, mark))}
 
     def item(self, question: str, was: Json | None, item: Json) -> Json:
         def change(sheet: Sheet) -> Json:
@@ -126,6 +125,11 @@ class Desk:
     def flag(self, student: str, flag: str, cleared: bool) -> None:
         course, name = self._classwork.course, self._classwork.name
         set_flag_cleared(course, name, self._identify(student), flag, self._marker, cleared=cleared)
+
+    def _enter(self, sheet: Sheet, students: dict[str, str], was: Json, mark: Json) -> bool:
+        """`students` holds the version of each one's work that the marker saw."""
+        seen = {self._classwork.student_called(alias): work for alias, work in students.items()}
+        return sheet.enter(seen, mark_from(was), mark_from(mark), self._marker)
 
     def _identify(self, text: str) -> str:
         classwork = self._classwork

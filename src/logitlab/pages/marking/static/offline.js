@@ -28,7 +28,8 @@ const requests = {
     const left = (each) => each.answers.filter((answer) => isWaiting(markOf(answer, kept))).length;
     return Object.fromEntries(settings.questions.map((each) => [each.id, left(each)]));
   },
-  open({ question, move, answer }) {
+  open({ question, move, answer, saving }) {
+    if (saving) requests.save(saving);
     const kept = stored();
     const all = shareOf(question).answers.map((each) => ({ ...each, mark: markOf(each, kept) }));
     const here = all.findIndex((each) => each.id === answer);

@@ -3,11 +3,12 @@
 const $ = (id) => document.getElementById(id);
 const settings = JSON.parse($("settings").textContent);
 const ITEM_KEYS = "1234567890qwertyuiop";
+const REGRADED = "This work was regraded as you marked it. Please look again.";
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
-let questions = [], question, view, card, showNames = false;
+let questions = [], question, view, card, showNames = false, evidenceShown;
 let moving = true, queue = Promise.resolve(), pending = 0, failures = 0;
 const undoKey = `logitlab-undo ${location.pathname} ${settings.share}`;
 const undoable = JSON.parse(sessionStorage[undoKey] ?? "[]");
@@ -64,17 +65,18 @@ function remember(step) {
   sessionStorage[undoKey] = JSON.stringify(undoable.slice(-200));
 }
 
-function change(changes, { typing = false } = {}) {
+function change(changes, { typing = false, leaving = false } = {}) {
   if (!card) return;
   const own = card, { id, students, alone, mark: before } = card, last = undoable.at(-1);
   own.mark = { ...before, ...(before.outdated && { finished: false }), ...changes, outdated: false };
-  if (same(before, own.mark)) return;
+  if (same(before, own.mark)) return void (own.mark = before);
   if (typing && last?.typing === typing && same(last.after, before) && last.id === id) {
     last.after = own.mark;
     remember();
   } else {
     remember({ question: question.id, id, students, alone, before, after: own.mark, typing });
   }
+  if (leaving) return;
   showMark();
   const asked = question.id;
   inTurn(async () => {
@@ -82,7 +84,7 @@ function change(changes, { typing = false } = {}) {
     if (mark === own.saved) return;
     const { changed } = await ask("save", { question: asked, students, was: own.saved, mark });
     own.saved = mark;
-    if (changed) throw new Error("This work was regraded as you marked it. Please look again.");
+    if (changed) throw new Error(REGRADED);
   });
 }
 
@@ -108,10 +110,12 @@ function sumOf(ticked) {
 
 function next() {
   if (!card) return $("onward").click();
-  change({ finished: true });
-  const said = `Answer ${view.position}: ${$("score").value} / ${question.points}`;
+  change({ finished: true }, { leaving: true });
+  const { mark, students } = card;
+  const said = `Answer ${view.position}: ${mark.points ?? sumOf(mark.ticked)} / ${question.points}`;
   leaveFor(async () => {
-    await open("next");
+    await open("next", { saving: mark === card.saved ? null : { students, was: card.saved, mark } });
+    if (view.changed) return notify(REGRADED);
     $("status").textContent = `${said}, saved`;
   });
 }
@@ -160,7 +164,9 @@ function showCard() {
   $("left").textContent = `${view.left} of ${view.total} to mark`;
   $("position").textContent = view.position ? `Answer ${view.position}` : card ? "Blank answer" : "";
   $("answer").innerHTML = card?.answer.join("") ?? "";
-  $("evidence").innerHTML = card?.evidence.join("") ?? "";
+  // Students often have the very same plots, which then needn't be decoded again.
+  const evidence = card?.evidence.join("") ?? "";
+  if (evidence !== evidenceShown) $("evidence").innerHTML = evidenceShown = evidence;
   $("work").scrollTop = $("evidence").scrollTop = 0;
   $("done").hidden = !!card;
   $("comment").disabled = $("score").disabled = !card;

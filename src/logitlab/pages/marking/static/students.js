@@ -47,7 +47,7 @@ $("student").onsubmit = (event) => {
   leaveFor(async () => {
     const { changed } = await ask("save", { question, students, was, mark });
     remember({ question, students, before: was, after: mark });
-    if (changed) throw new Error("This work was regraded meanwhile. Please look again.");
+    if (changed) throw new Error(REGRADED);
     await showStudent();
     $("status").textContent = "Saved";
   });
