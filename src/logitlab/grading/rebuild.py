@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import nbformat
 from nbgrader.utils import compute_checksum
 
-from logitlab.grading.match_cells import MatchedCells, same_text
+from logitlab.grading.match_cells import LAB_IMPORT, MatchedCells, same_text
 from logitlab.notebook.cells import ADDED, EXPERIMENT, Cell, without_experiments
 from logitlab.notebook.names import has_words, names_in, statements_in
 from logitlab.notebook.outputs import picture_in
@@ -30,7 +30,8 @@ class Rebuilt:
     def needs_experiments(self) -> bool:
         """Whether the student's code reads a name that an experiment cell sets."""
         experiments = [cell for cell in self.cells if EXPERIMENT in cell.tags]
-        bound = {name for cell in experiments for name in names_in(cell.source).binds}
+        sources = (LAB_IMPORT.sub("", cell.source) for cell in experiments)
+        bound = {name for source in sources for name in names_in(source).binds}
         others = without_experiments(self.own_code())
         return any(bound & names_in(cell.source).reads for cell in others)
 
