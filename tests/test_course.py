@@ -11,7 +11,8 @@ from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.grading.batch import grade_class
-from logitlab.notebook.cells import EXPERIMENT
+from logitlab.grading.rebuild import Rebuilt
+from logitlab.notebook.cells import EXPERIMENT, Cell
 from logitlab.notebook.master import SOLUTION
 from logitlab.pages.feedback.markup import prose
 from logitlab.support.errors import CourseError
@@ -67,6 +68,14 @@ def test_points_mark_schemes_and_formulas(name):
     assert not any(cell.outputs for cell in cells)
     for cell in filter(lambda cell: cell.kind == "markdown", cells):
         assert not re.search(r"\$|\\[a-z]{2}", prose(cell.source)), cell.id
+
+
+@every_assignment
+def test_ordinary_answers_need_no_experiment_run(name):
+    assignment = Assignment(COURSE, name)
+    for master in assignment.masters:
+        scratch = Cell("code", f"print({name}_lab)", "scratch")
+        assert not Rebuilt([*answered(assignment, master, {}), scratch]).needs_experiments()
 
 
 @pytest.mark.parametrize(
