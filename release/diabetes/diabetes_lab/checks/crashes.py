@@ -106,6 +106,7 @@ EXPLANATIONS = {
     r"\bEndless: ": "A loop never ends. What is meant to stop it?",
     r"RecursionError": "The function calls itself without end.",
 }
+UNREADABLE_CELL = "Python can't read this cell."
 UNREADABLE = {
     r"expected ':'": "A line that opens a block must end with a colon.",
     r"never closed|unmatched|does not match opening": "Its brackets don't pair up.",
@@ -123,7 +124,7 @@ UNREADABLE = {
 def explain_crash(error: BaseException) -> str:
     """What went wrong, in a sentence or two. Empty where Python's own words can't be bettered."""
     if isinstance(error, SyntaxError):
-        return f"Python can't read this cell. {_look_up(UNREADABLE, error.msg)}".strip()
+        return f"{UNREADABLE_CELL} {_look_up(UNREADABLE, error.msg)}".strip()
     modules = [
         frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
     ]

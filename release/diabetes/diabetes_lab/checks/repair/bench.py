@@ -38,7 +38,7 @@ class Bench:
         # An edit may write into whatever data the code names.
         for name in set(re.findall(r"\w+", source)) & before.keys():
             if isinstance(before[name], np.ndarray | list | dict | set):
-                namespace[name] = copy.copy(before[name])
+                namespace[name] = _copied(before[name])
         for name in self._exercise.defines:
             namespace.pop(name, None)
         namespace["In"] = [source if cell == ANSWER_FILE else cell for cell in self._history]
@@ -96,6 +96,16 @@ class Trial:
         tree, self._namespace[NOTE] = ast.parse(source), notes
         notes.instrument(tree)
         return tree
+
+
+def _copied(value: Any) -> Any:
+    """With the arrays in it, but not other objects, which may be huge or refuse."""
+    if type(value) is dict:
+        return {
+            key: copy.copy(each) if isinstance(each, np.ndarray) else each
+            for key, each in value.items()
+        }
+    return copy.copy(value)
 
 
 def _for_people(nodes: list[ast.AST], text: Text) -> list[ast.stmt]:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .arithmetic import MEANT, SYMBOLS
 from .edit import Edit, Slip, lines_of
@@ -27,6 +28,9 @@ def statement_edits(scope: Scope) -> Iterator[Edit]:
     if isinstance(scope.node, ast.FunctionDef) and scope.statements:
         yield from _returns(scope.node.body[-1], scope)
         yield from _copied_arguments(scope)
+        for first, second in pairwise(scope.node.args.args):
+            swap = scope.text.replace(first, second.arg), scope.text.replace(second, first.arg)
+            yield Edit(1.5, Slip.ORDER, (first.lineno,), swap)
 
 
 def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip, str]]:
