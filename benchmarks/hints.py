@@ -1,8 +1,8 @@
 """How well wrong answers are explained and marked, with the catalogue on and off.
 
 The answers in answers/ are model-written, from the released notebooks alone, and their faulty
-lines are model-labelled. The search was developed on development.json, and held_out.json was kept
-for reporting.
+lines are model-labelled. The search was developed on development.json. held_out.json was kept
+for a first measurement, and its misses were then used to mend the search, so it now flatters.
 
     python benchmarks/hints.py [development|held_out] [--list]
     python benchmarks/hints.py pairs
