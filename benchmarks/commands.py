@@ -11,9 +11,15 @@ if __name__ == "__main__":
         root.mkdir()
         for command in (
             "--help",
+            "--version",
             "demo ../demo",
             "init .",
             "build",
+            "build",
+            "upgrade --dry-run",
+            "new mine",
+            "build mine",
+            "audit mine",
             "gradescope signs",
             "data signs",
             "build signs",

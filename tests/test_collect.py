@@ -331,6 +331,13 @@ def test_a_notebook_left_out_of_a_resubmission_is_carried_over(tiny_course, run,
         }
 
 
+def test_a_file_that_a_resubmission_names_is_carried_over(tiny_course, run, right):
+    run({ONE.canvas(): right, ONE.canvas("answers.pdf"): b"%PDF", ONE.canvas("old.txt"): b"x"})
+    naming = right.replace(b"Why squash?", b"Why squash? See answers.pdf.")
+    assert "answers.pdf" in run({ONE.canvas(attachment=95_000): naming}).notes[-1][1]
+    assert filed(tiny_course) == {"7001": {"tiny.ipynb": naming, "answers.pdf": b"%PDF"}}
+
+
 def test_a_folder_with_no_notebook_makes_no_student(tiny_course, run, right):
     result = run({"data/rows.csv": b"1,2", "s1/work.json": right})
     assert "no notebook" in dict(result.unplaced)["data"]

@@ -61,6 +61,13 @@ def test_a_file_beside_the_notebook_is_kept_and_left_to_a_person(tiny_course, na
     assert grade(tiny_course).marks["sample-01"].cells["tiny", "why"].outdated
 
 
+def test_a_document_that_one_answer_names_may_hold_the_others(tiny_course):
+    document = typed_into(unanswered(tiny_course), "squash", "# See answers.pdf for the rest.")
+    submit(tiny_course, "sample-01", document)
+    submit(tiny_course, "sample-01", b"%PDF", name="answers.pdf")
+    assert grade(tiny_course).marks["sample-01"].to_mark == 1
+
+
 def test_a_mark_is_for_the_cells_and_pictures_that_belong_to_its_answer(tiny_course):
     def hand_in(more, picture):
         document = notebook(tiny_course, why="See ![](curve.png)")

@@ -25,13 +25,14 @@ class LooseWork:
         self._cells = [cell for each in notebooks for cell in each.loose]
         answers = [cell for each in notebooks for cell in each.cells if cell.is_answer]
         text = "\n".join(cell.source for cell in answers)
-        self._unnamed = [n for n in files if not n.endswith(".py") and not _is_named(n, text)]
-        """Files that are neither a module nor named in an answer, and so could be an answer."""
+        shown = {name for name in files if _is_picture(name) and _is_named(name, text)}
+        self._free = [name for name in files if name not in shown and not name.endswith(".py")]
+        """Files that could hold any answer. A document can, even where one answer names it."""
 
     @property
     def places(self) -> list[str]:
         """Where an answer may be, when its own cell is blank."""
-        return ["other cells"] * bool(self._cells) + self._unnamed[:3]
+        return ["other cells"] * bool(self._cells) + self._free[:3]
 
     def digest_of(self, cell: Cell, notebook: Rebuilt) -> str:
         """Stands for all that a marker reads for this answer or task."""
@@ -40,7 +41,7 @@ class LooseWork:
             cells = [each for each in notebook.cells if each.is_answer]
         if cell.is_manual and (cell.grade_id in notebook.blank or not cell.is_answer):
             cells += self._cells + [c for c in notebook.cells if c.is_added and not cell.is_answer]
-            files = self._unnamed
+            files = self._free
         elif cell.is_manual:
             below = notebook.cells[notebook.cells.index(cell) + 1 :]
             cells += takewhile(lambda each: each.is_added, below)
@@ -50,11 +51,11 @@ class LooseWork:
     def listing(self) -> list[Cell]:
         """A cell that shows the pictures that no answer shows, and links to the other files."""
         lines = ["**Also handed in**"]
-        for name in self._unnamed[:MOST_LISTED]:
+        for name in self._free[:MOST_LISTED]:
             label = "".join(c if c.isalnum() or c in " ./-" else " " for c in name)
-            shown = "!" * (mimetypes.guess_type(name)[0] in IMAGE_TYPES)
+            shown = "!" * _is_picture(name)
             lines.append(f"{shown}[{label}]({quote(name, errors='replace')})")
-        return [Cell("markdown", "\n\n".join(lines), ASIDE)] if self._unnamed else []
+        return [Cell("markdown", "\n\n".join(lines), ASIDE)] if self._free else []
 
 
 def other_files(
@@ -75,6 +76,10 @@ def other_files(
         active = kind.endswith(("html", "xml", "javascript"))
         files[f"{name}.txt" if active else name] = content
     return files
+
+
+def _is_picture(file: str) -> bool:
+    return mimetypes.guess_type(file)[0] in IMAGE_TYPES
 
 
 def _is_named(file: str, text: str) -> bool:

@@ -189,8 +189,9 @@ def _flags(found: MatchedCells, rebuilt: Rebuilt, edited: list[int]) -> list[str
     flags = [
         f"{what}: {', '.join(dict.fromkeys(names))}." for what, names in lists.items() if names
     ]
-    order = [index for _, index in sorted(found.place.items()) if released[index].is_code]
+    given = [index for index, cell in enumerate(released) if cell.is_code and not cell.is_answer]
+    order = [index for _, index in sorted(found.place.items()) if index in given]
     has_own_code = any(cell.is_code and cell.is_added for cell in rebuilt.cells)
-    if has_own_code and order != [index for index, cell in enumerate(released) if cell.is_code]:
+    if has_own_code and list(dict.fromkeys(order)) != given:
         flags.append("Given cells were moved or deleted, so added cells may have run out of turn.")
     return flags

@@ -22,11 +22,15 @@ def titles_in(cells: list[Cell], answer_of: Mapping[str, str]) -> dict[str, str]
             heading = TRIMMINGS.sub("", found[-1]).strip() if found else heading
         if cell.is_answer or cell.is_manual or cell.is_test and not answer_of.get(cell.grade_id):
             headings[cell.grade_id] = heading
-    uses = Counter(headings.values())
-    titles = {
-        name: (f"{heading}: {name}" if uses[heading] > 1 else heading) if heading else name
-        for name, heading in headings.items()
-    }
+    questions = {cell.grade_id for cell in cells if cell.is_manual}
+    titles = {}
+    for name, heading in headings.items():
+        beside = {other for other, its in headings.items() if its == heading} - {name}
+        alike = {other for other in beside if (other in questions) == (name in questions)}
+        if alike or not heading:
+            titles[name] = f"{heading}: {name}" if heading else name
+        else:
+            titles[name] = f"{heading}: the question" if beside and name in questions else heading
     tests = Counter(answer_of.values())
     for test, answer in answer_of.items():
         if answer:

@@ -133,16 +133,24 @@ class Feedback:
             cell: text
             for (notebook, cell), text in self.marks.comments.items()
             if notebook == name and (name, cell) not in self.marks.outdated_comments
+            if text != NO_RESPONSE
         }
         master = self.assignment.masters[name]
         tested = {test.name: test.answer for test in master.tests} if self._is_nbgraders else {}
         order = [*by_id, *(cell for notebook, cell in self.marks.cells if notebook == name)]
+        stubs = {c.grade_id: c.source for c in self.assignment.released[name] if c.is_manual}
         exercises = {}
         for cell in dict.fromkeys(cell for cell in order if (name, cell) in self.marks.cells):
             key = name, cell
             result = self._results.get(key) or CellResult(*key, None, answer=tested.get(cell, ""))
             exercise = exercises[cell] = Exercise(key, self._title(*key), self.marks.cells[key])
             exercise.answer = answers.get(result.answer or cell)
+            if cell in stubs and cell in answers and answers[cell].source == stubs[cell]:
+                # Any answer was given somewhere else.
+                exercise.answer = None
+                exercise.reasons += ["It was left blank."] * (
+                    result.blank and exercise.state == LOST
+                )
             exercise.rubric = self._rubrics.get(key, [])
             # An answer that carries a mark has taken its comment before its tests come.
             commented = (each for each in (cell, result.answer) if each in unplaced)
@@ -151,11 +159,7 @@ class Feedback:
                 self._explain(exercise, result, by_id[cell])
         own = [result for result in self._record.results if result.notebook == name]
         was_graded = any(result.work for result in own) if own else bool(cells)
-        remarks = [
-            (self._title(name, cell), text)
-            for cell, text in unplaced.items()
-            if text != NO_RESPONSE
-        ]
+        remarks = [(self._title(name, cell), text) for cell, text in unplaced.items()]
         return Notebook(name, cells if was_graded else [], exercises, was_graded, remarks)
 
     def _explain(self, exercise: Exercise, result: CellResult, test: Cell) -> None:

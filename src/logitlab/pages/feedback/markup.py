@@ -72,7 +72,13 @@ def _fence(renderer: Any, tokens: Any, index: int, options: Any, state: Any) -> 
 
 # Without HTML blocks, each tag is a token of its own, and formulas between tags are still found.
 _markdown = MarkdownIt("js-default", {"html": True}).disable("html_block")
-_markdown.use(dollarmath_plugin, renderer=formulas.formula, double_inline=True, allow_labels=False)
+_markdown.use(
+    dollarmath_plugin,
+    renderer=formulas.formula,
+    double_inline=True,
+    allow_labels=False,
+    allow_digits=False,
+)
 for _rule, _render in (("image", _image), ("html_inline", _tag), ("fence", _fence)):
     _markdown.add_render_rule(_rule, _render)
 _lexer, _formatter = PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)

@@ -179,7 +179,7 @@ function showDone() {
   const onward = questions.find((each) => each.left && each !== question);
   $("done").firstElementChild.textContent = view.left ? "No more for you here" : "This question is marked";
   $("done").children[1].textContent = view.left
-    ? `${plural(view.left, "answer")} left, with ${view.elsewhere.join(", ")}.`
+    ? `${plural(view.left, "answer")} left, with ${view.elsewhere.join(", ")}. An answer on a closed page is free again in about two minutes.`
     : onward ? "" : whenFinished;
   Object.assign($("onward"), { hidden: !onward, textContent: `Go on to “${onward?.title}”` });
   $("onward").onclick = () => onward && go("next", { to: onward, answer: "" });
