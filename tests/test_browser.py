@@ -136,7 +136,7 @@ def test_from_release_to_returned_feedback(classroom):
     page.goto("about:blank")
     page.on("request", lambda request: requests.append(request.url))
     page.goto(returned.as_uri())
-    expect(page.locator(".total")).to_contain_text("87.5 / 100")
+    expect(page.locator("header")).to_contain_text("87.5 / 100 so far")
     expect(page.locator("#q_rates")).to_contain_text("Say which rate you chose.")
     assert page.locator("math").first.bounding_box()["width"] > 0
     assert page.locator("img").count() == page.locator("img[alt]:not([alt=''])").count() > 0

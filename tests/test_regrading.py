@@ -147,7 +147,7 @@ def test_a_test_added_after_grading_began_keeps_marks_by_hand(tiny_course):
 def test_a_test_that_fails_the_reference_marks_nobody(tiny_course):
     submit(tiny_course, "sample-01")
     edit_master(tiny_course, "test_squash", "expit(secret_input)", "-expit(secret_input)")
-    with pytest.raises(CourseError, match="reference answer gets 0 of 3 from test_squash"):
+    with pytest.raises(CourseError, match="test_squash: the reference answer gets 0 of 3"):
         grade(tiny_course)
     assert read_marks(tiny_course, "tiny") == {}
 
