@@ -225,6 +225,12 @@ def test_what_is_said_beside_a_reference_is_not_passed_on(marker):
     assert "line 3" in hint.lower() and "np.exp(-z)" not in hint
 
 
+def test_a_second_mistake_is_described_although_the_first_was_replaced(marker):
+    summed = "def average(z):\n    return np.sum(squash(z))"
+    hint = marker.results(squash=WRONG_SIGN, average=summed)["average"].hint
+    assert "With z = [1, 2]: the result should be 0.805928, and isn't." in hint
+
+
 def test_a_failure_of_the_stand_in_probe_is_no_verdict(marker):
     broken = f"{RIGHT_SQUASH}\ntiny_lab.examples.checker.stand_in = None"
     with pytest.raises(CourseError, match="banned libraries"):

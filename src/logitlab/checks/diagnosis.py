@@ -7,6 +7,7 @@ from . import wording
 from .crashes import explain_crash
 from .exercise import Call, Example, Exercise, Observation
 from .known import Known
+from .repair.distance import gaps
 from .repair.edit import Pointer, Slip
 from .repair.search import Repair, Search
 
@@ -27,6 +28,8 @@ class Diagnosis:
     example: int | None = None
     """The first that fails."""
     complaint: str = ""
+    label: str = ""
+    """The first result that is wrong."""
     crash: str = ""
     """The error in a teacher's words."""
     crash_line: int | None = None
@@ -61,6 +64,7 @@ class Failure:
         example, seen = exercise.examples[first], self.seen[first]
         found = Diagnosis(False, "", seen=self.seen, source=self.source, example=first)
         found.complaint = next(example.complaints(seen, known.right[first]))
+        found.label = next(iter(gaps(example, seen, known.right[first])), "")
         found.crash = explain_crash(seen.error) if seen.error else ""
         found.mistake, is_certain = known.recognise(exercise, self.seen, first)
         if repairs and self.source:

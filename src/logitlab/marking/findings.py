@@ -23,6 +23,8 @@ class Findings:
     source: str = ""
     example: int | None = None
     complaint: str = ""
+    label: str = ""
+    """The first result of that example which is wrong."""
     crash: str = ""
     crash_line: int | None = None
     pointers: list[Pointer] = field(default_factory=list)
@@ -47,18 +49,21 @@ class Findings:
             of_type("source", str, ""),
             of_type("example", int, None),
             of_type("complaint", str, "")[:LONGEST_TEXT],
+            of_type("label", str, ""),
             of_type("crash", str, "")[:LONGEST_TEXT],
             of_type("crash_line", int, None),
             _pointers(fields.get("pointers")),
             [repair for repair in repairs if repair.pointers],
         )
 
-    def vetted(self, earlier: "Findings", source: str) -> "Findings":
+    def vetted(self, earlier: "Findings", source: str, public: str) -> "Findings":
         """Without free text that is new since `earlier`, which was heard before any test ran.
 
         Even a fresh process could pass on a reference, or a hidden input left in a file.
+        What stands in the `public` text is no secret.
         """
-        complaint = self.complaint if self.complaint == earlier.complaint else ""
+        is_known = self.complaint == earlier.complaint or self.complaint in public
+        complaint = self.complaint if is_known else ""
         is_safe = self.crash == earlier.crash or _is_stock_sentence(self.crash, source)
         return replace(self, complaint=complaint, crash=self.crash if is_safe else "")
 

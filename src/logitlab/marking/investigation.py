@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from logitlab.checks import wording
+from logitlab.checks.compare import brief
 from logitlab.checks.crashes import UNREADABLE_CELL
 from logitlab.checks.known import RESULTS_FILE
+from logitlab.checks.plain import decode
 from logitlab.checks.repair.edit import Slip
 from logitlab.checks.repair.search import Repair
 from logitlab.marking import probes
@@ -46,7 +48,7 @@ class Investigation:
             verdict.reason = "It isn't written."
             return None
         with self.examination.open_session(fresh=True) as session:
-            found, symptom = self._diagnose(session, stored["examples"])
+            found, symptom = self._diagnose(session, stored)
         if found.unwritten:
             found, symptom = _misnamed(self.source, stored["defines"])
         repair = next(filter(self._is_accepted, found.repairs), None)
@@ -74,17 +76,19 @@ class Investigation:
         verdict.lines = sorted({n for n in lines if 0 < n <= self.source.count("\n") + 1})
         return repair
 
-    def _diagnose(self, session: Session, examples: list[str]) -> tuple[Findings, list[str]]:
+    def _diagnose(self, session: Session, stored: dict[str, Any]) -> tuple[Findings, list[str]]:
         """The findings, and sentences on what was seen."""
         self.examination.substitute(session, self.replaced)
         found = self._ask(session, probes.diagnose, MOST_REPAIRS, bool(self.replaced))
         if found.passed:
             self.attempt.verdict.passes_check = True
             return self._diagnose_beyond_the_check(session)
+        examples = stored["examples"]
         is_unreadable = found.crash.startswith(UNREADABLE_CELL)
         if is_unreadable or found.example is None or not 0 <= found.example < len(examples):
             return found, []
-        return found, [f"With {examples[found.example]}: {found.complaint or 'it goes wrong'}."]
+        complaint = found.complaint or _in_our_words(found, stored["right"][found.example])
+        return found, [f"With {examples[found.example]}: {complaint}."]
 
     def _diagnose_beyond_the_check(self, session: Session) -> tuple[Findings, list[str]]:
         miss = fresh_miss(self.examination, session, self.attempt.student)
@@ -104,7 +108,9 @@ class Investigation:
                 "it deserves part marks."
             )
             verdict.details.append(outcome.error)
-        return Findings.read(outcome.result).vetted(self.checked, self.source)
+        examples = self.examination.secrets.source / self.examination.master.lab / "examples.py"
+        public = examples.read_text(encoding="utf-8")
+        return Findings.read(outcome.result).vetted(self.checked, self.source, public)
 
     def _is_accepted(self, repair: Repair) -> bool:
         return self.examination.attempt(self.replaced, repair=repair.source).verdict.passed
@@ -122,6 +128,16 @@ class Investigation:
 @lru_cache(maxsize=8)
 def _read(file: Path, _changed_at: int) -> dict[str, Any]:
     return json.loads(file.read_bytes())["exercises"]
+
+
+def _in_our_words(found: Findings, right: dict[str, Any]) -> str:
+    """For a complaint that can't be passed on: the part of it that the build has stored."""
+    expected = decode(right["values"])
+    if found.label not in expected:
+        return "it raises an error" if found.crash_line else "it fails the example's own test"
+    if isinstance(expected[found.label], bool):
+        return f"this should be true, but isn't: {found.label}"
+    return f"{found.label} should be {brief(expected[found.label])}, and isn't"
 
 
 def _is_blank(source: str, given: list[str]) -> bool:

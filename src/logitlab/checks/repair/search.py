@@ -164,7 +164,11 @@ class Search:
     def _witnessed(self, source: str, example: int, edits: list[Edit], limit: int) -> Version:
         namespace = self._bench.namespace
         witness = Witness(namespace, limit)
-        trail = Trail(self._known.checksums[example]) if example != self._unlike else None
+        trail = (
+            Trail(self._known.checksums[example], self._notebook)
+            if example != self._unlike
+            else None
+        )
         with self._bench.holding(source) as trial:
             seen = trial.observe(self._examples[example], witness, trail)
             witness.values[TOP_LEVEL] = dict(namespace)
