@@ -60,13 +60,21 @@ class Known:
         )
         closeness = {}
         for name, mistake in self.mistakes.items():
-            if examples[first].agree(seen[first], mistake.results[first]):
+            known = mistake.results[first]
+            if examples[first].agree(seen[first], known) and _flags(seen[first]) == _flags(known):
                 pairs = zip(examples, seen, mistake.results, strict=True)
                 same = [example.agree(ours, theirs) for example, ours, theirs in pairs]
                 if all(same if vague or mistake.zero else same[: first + 1]):
                     closeness[name] = sum(same), not mistake.zero
         closest = max(closeness, key=closeness.__getitem__, default=None)
         return closest, closest is not None and closeness[closest][0] == len(examples)
+
+
+def _flags(seen: Observation) -> list[str]:
+    """The results that hold True and False, which would otherwise pass for 1.0 and 0.0."""
+    return [
+        label for label, value in seen.values.items() if getattr(value, "dtype", None) == "bool"
+    ]
 
 
 def _observations(stored: list[dict[str, Any]]) -> list[Observation]:

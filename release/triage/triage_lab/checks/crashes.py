@@ -11,7 +11,7 @@ EXPLANATIONS = {
     r"UnboundLocalError: .*'(\w+)'": "`{0}` is used before it has been given a value. "
     "Does the line that sets it always run first?",
     r"NameError: .*?'(\w+)'": "Nothing is called `{0}` here. Compare its spelling with your "
-    "arguments, your variables and the notebook's functions.",
+    "arguments, your variables and the notebook's functions. If you do set it, does that line run?",
     r"module '([\w.]+)' has no attribute '(\w+)'": "{0} has nothing called `{1}`. "
     "Look up what it calls the routine that you want.",
     r"No module named '([\w.]+)'": "The package {0} isn't installed here.",
@@ -67,7 +67,7 @@ EXPLANATIONS = {
     r"slice indices must|valid indices|used as indices|float\d*' object cannot be interpreted": "A "
     "position or a size must be a whole number, and this one isn't. / always gives a float, and "
     "so does multiplying by one.",
-    r"'(?:numpy\.)?(\w+)' object cannot be interpreted as an integer": "A whole number is needed "
+    r"'(?:[\w.]+\.)?(\w+)' object cannot be interpreted as an integer": "A whole number is needed "
     "here, and it is given a value of the type {0}. Check how the routine takes its sizes.",
     r"Cannot interpret '.*' as a data type": "A size has landed in the place of the dtype. "
     "This routine takes the whole shape as one argument.",
@@ -81,15 +81,15 @@ EXPLANATIONS = {
     r"KeyError: (.{1,40})": "The dict has no key {0}.",
     r"unhashable type": "An array or a list is used as a dict's key. A key that is a word needs "
     "quotation marks.",
-    r"'(?:numpy\.)?(\w+)' object is not callable": "A value of the type {0} is called like a "
+    r"'(?:[\w.]+\.)?(\w+)' object is not callable": "A value of the type {0} is called like a "
     "function. Python doesn't read a(b) as a product, and indexing takes square brackets.",
-    r"'(?:numpy\.)?(\w+)' object is not iterable": "A loop needs several values, and is given one "
+    r"'(?:[\w.]+\.)?(\w+)' object is not iterable": "A loop needs several values, and is given one "
     "of the type {0}.",
     r"sparse array length is ambiguous": "len() doesn't work on a sparse matrix.",
     r"has no len\(\)|len\(\) of unsized": "len() is asked of a single value.",
-    r"^in a library, .*?'(?:numpy\.)?(\w+)' object has no attr": "A routine that it calls is "
+    r"^in a library, .*?'(?:[\w.]+\.)?(\w+)' object has no attr": "A routine that it calls is "
     "handed a value of the type {0}, and can't work with that. Look up what the routine takes.",
-    r"'(?:numpy\.)?(\w+)' object has no attribute '(\w+)'": "`.{1}` is asked of a value of the "
+    r"'(?:[\w.]+\.)?(\w+)' object has no attribute '(\w+)'": "`.{1}` is asked of a value of the "
     "type {0}, which has no such thing. Is it spelt rightly, and is the value what you expect?",
     r"(\w+)\(\) missing \d+ required": "{0} is called with too few arguments. "
     "Compare the call with its definition.",

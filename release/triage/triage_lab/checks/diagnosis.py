@@ -7,10 +7,13 @@ from . import wording
 from .crashes import explain_crash
 from .exercise import Call, Example, Exercise, Observation
 from .known import Known
-from .repair.edit import Pointer
+from .repair.distance import gaps
+from .repair.edit import Pointer, Slip
 from .repair.search import Repair, Search
 
 STAND_IN = "stand-in"
+# These only say where to start looking, which a named mistake does better.
+MERE_BEARINGS = (Slip.RESULT, Slip.BRANCH)
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Diagnosis:
     example: int | None = None
     """The first that fails."""
     complaint: str = ""
+    label: str = ""
+    """The first result that is wrong."""
     crash: str = ""
     """The error in a teacher's words."""
     crash_line: int | None = None
@@ -59,6 +64,7 @@ class Failure:
         example, seen = exercise.examples[first], self.seen[first]
         found = Diagnosis(False, "", seen=self.seen, source=self.source, example=first)
         found.complaint = next(example.complaints(seen, known.right[first]))
+        found.label = next(iter(gaps(example, seen, known.right[first])), "")
         found.crash = explain_crash(seen.error) if seen.error else ""
         found.mistake, is_certain = known.recognise(exercise, self.seen, first)
         if repairs and self.source:
@@ -66,9 +72,13 @@ class Failure:
         # A likeness on some examples is weaker evidence than an edit that mends them all.
         if found.repairs and len(found.pointers) == 1 and not is_certain:
             found.mistake = None
+        if is_certain:
+            found.pointers = [each for each in found.pointers if each[0] not in MERE_BEARINGS]
 
         hint = known.mistakes[found.mistake].hint if found.mistake else ""
         sentences = [f"✗ {exercise.name}: {found.complaint}.", f"Example: {example.description}."]
+        if isinstance(seen.error, SyntaxError):
+            sentences = [f"✗ {exercise.name}: its cell has a syntax error."]
         sentences += wording.crash(found.crash, found.crash_line, found.pointers, self.source)
         sentences += wording.cause(hint, found.pointers, self.source)
         found.message = wording.laid_out(sentences) + wording.printed(seen.printed)

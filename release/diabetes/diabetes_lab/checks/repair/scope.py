@@ -45,9 +45,12 @@ class Clues:
 
 @lru_cache(maxsize=512)
 def _mentions(line: str, complaint: str) -> int:
-    made = re.findall(r"^\s*(print|\w\w+(?=\s*[-+*/]?=[^=]))", line)
+    made = re.findall(r"^\s*(\w\w+)(?:\s*[-+*/]?=(?!=|\s*\[\])|\.append)", line)
     keys = re.findall(r"""["'](\w+)["']""", line)
-    words = [rf"\b{name}(?:s|ed)?\b" for name in made] + [rf"""["']{key}["']""" for key in keys]
+    # A plain word, such as "labels", is taken for a variable only as the complaint's subject.
+    words = [rf"\b{name}\b" if "_" in name else rf"^{name}\b" for name in made]
+    words += [rf"""["']{key}["']""" for key in keys]
+    words += [r"\bprint"] * line.lstrip().startswith("print")
     return sum(bool(re.search(word, complaint)) for word in words)
 
 

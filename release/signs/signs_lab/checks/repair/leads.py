@@ -1,5 +1,6 @@
 """What the edits that failed still tell: which to build on, and where to look."""
 
+import re
 from dataclasses import dataclass, field
 
 from ..exercise import Observation
@@ -13,6 +14,8 @@ LEADS_FOLLOWED = 5
 # An edit of a higher rank that mends only a part has probably done so by chance.
 PLAUSIBLE = 2
 MOST_LINES = 3
+# A student may well need a size that the reference doesn't.
+SIZES = re.compile(r"=\s*(?:\w+\.shape(?:\[.\])?|len\(\w+\))\W*$")
 
 
 @dataclass
@@ -51,23 +54,33 @@ def _by_results(
     """With `is_sure`, nothing that only says where the trouble comes out."""
     clues = start.clues
     returns = [n for n in start.strays if code[n - 1].lstrip().startswith("return")]
-    strays = [n for n in start.strays if n not in returns]
+    strays = [n for n in start.strays if n not in returns and not SIZES.search(code[n - 1])]
     for lead in leads if not clues.crash else ():
         edit = lead.edits[0]
         # Elsewhere, an edit may merely make up for a fault above it.
         is_where_it_strays = set(edit.lines) & {*clues.suspects} or not strays or edit.rank < 1
-        if _mends(start, lead) and edit.rank < PLAUSIBLE and is_where_it_strays:
+        is_plausible = edit.rank < PLAUSIBLE and edit.slip is not Slip.MISSING
+        if _mends(start, lead) and is_plausible and is_where_it_strays:
             return [(Slip.PARTLY, edit.lines)]
     mentions = {n: clues.mentions(code[n - 1]) for n in sorted(clues.ran) if 0 < n <= len(code)}
     making = [n for n, count in mentions.items() if count == max(*mentions.values(), 1)]
     if strays and strays != [clues.crash]:
         # A wrong value can match another of the reference's, and so stray before it is seen to.
-        lines = sorted({*strays, *(n for n in making if n < min(strays))})
+        above = [n for n in making if n < min(strays)] or _condition_of(min(strays), code, clues)
+        lines = sorted({*strays, *above})
         if len(lines) <= MOST_LINES:
             return [(Slip.STRAYS, tuple(lines))]
     making = making or returns
     is_telling = 0 < len(making) <= MOST_LINES and not (is_sure or clues.crash)
     return [(Slip.RESULT, tuple(making))] if is_telling else []
+
+
+def _condition_of(line: int, code: list[str], clues: Clues) -> list[int]:
+    """The `if` that this line is under: a right line can run at the wrong time."""
+    depth = [len(each) - len(each.lstrip()) for each in code]
+    outer = [n for n in range(1, line) if code[n - 1].strip() and depth[n - 1] < depth[line - 1]]
+    opening = code[outer[-1] - 1].strip() if outer else ""
+    return outer[-1:] if opening.startswith(("if ", "elif ")) and opening not in clues.given else []
 
 
 def promising(start: Version, versions: list[Version], failing: list[int]) -> list[Version]:

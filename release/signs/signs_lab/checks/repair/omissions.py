@@ -78,6 +78,8 @@ def _penalty(place: Place, scope: Scope) -> float | None:
     ):
         return None
     match parent:
+        case ast.Assign() if ".shape" in scope.text(node)[-10:] or scope.text(node)[:4] == "len(":
+            return 1.5
         case ast.Assign() | ast.AugAssign() | ast.Return():
             return 0
         case ast.Dict() | ast.Tuple():

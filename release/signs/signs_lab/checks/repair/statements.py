@@ -56,6 +56,8 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
         case ast.Expr(ast.Compare(left, [ast.Eq()], [right])):
             yield 0.3, Slip.DISCARDED, f"{text(left)} = {whole(right)}"
         case ast.Expr(value):
+            if isinstance(value, ast.Call) and len(value.args) > 1:
+                yield 0.3, Slip.DISCARDED, f"{', '.join(map(text, value.args))} = {whole(value)}"
             for used in dict.fromkeys(map(variable_name, ast.walk(value))):
                 if used in scope.assigned:
                     yield 0.3, Slip.DISCARDED, f"{used} = {whole(value)}"

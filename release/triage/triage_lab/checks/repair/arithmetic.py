@@ -74,6 +74,8 @@ def operators(place: Place, scope: Scope) -> Rewrites:
                 yield 1, slip, f"{a if b == '(2)' else b} ** 2"
             if symbol in ("*", "&"):
                 yield 4, slip, f"{a} == {b}"
+            if symbol == "==" and isinstance(right, ast.Constant):
+                yield 2.5, slip, a
             if slip is Slip.OPERATOR:
                 yield 2 if isinstance(right, ast.Constant) else 2.8, Slip.EXTRA, a
                 yield 3, Slip.EXTRA, b
@@ -153,6 +155,8 @@ def constants(place: Place, scope: Scope) -> Rewrites:
             if len(stated) <= 2 and value > 2 or str(value) in stated[:1]:
                 yield from ((1.2, Slip.CONSTANT, other) for other in stated[-1:])
         case ast.Constant(str(value)) if len(value) < 20:
+            if value in ("None", "True", "False"):
+                yield 0, Slip.CONSTANT, value
             nodes = (each.node for each in scope.places)
             words = [n.value for n in nodes if isinstance(n, ast.Constant)] + [" ", value.lower()]
             for word in dict.fromkeys(words):

@@ -94,6 +94,8 @@ class Search:
         passing = [index for index in self._order if index not in failing][:1]
         runs = (self._witnessed(self._source, index, [], self._limit(index)) for index in passing)
         lines = sorted(set(start.clues.ran).difference(*(run.clues.ran for run in runs)))
+        code = self._source.split("\n")
+        lines = [n for n in lines if code[n - 1].strip() not in self._known.given]
         is_telling = passing and 0 < len(lines) <= LONGEST_BRANCH and not start.clues.crash
         return [(Slip.BRANCH, tuple(lines))] if is_telling else []
 
@@ -162,7 +164,11 @@ class Search:
     def _witnessed(self, source: str, example: int, edits: list[Edit], limit: int) -> Version:
         namespace = self._bench.namespace
         witness = Witness(namespace, limit)
-        trail = Trail(self._known.checksums[example]) if example != self._unlike else None
+        trail = (
+            Trail(self._known.checksums[example], self._notebook)
+            if example != self._unlike
+            else None
+        )
         with self._bench.holding(source) as trial:
             seen = trial.observe(self._examples[example], witness, trail)
             witness.values[TOP_LEVEL] = dict(namespace)

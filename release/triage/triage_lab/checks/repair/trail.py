@@ -4,6 +4,7 @@ The build stores only a checksum of each value that the reference works out on t
 """
 
 import ast
+import inspect
 import re
 import zlib
 from collections import Counter
@@ -57,8 +58,8 @@ class Trail:
     suspect, unless it only passes on another's, or later leads to a value that the reference has.
     """
 
-    def __init__(self, right: Collection[int]) -> None:
-        self._right = set(right)
+    def __init__(self, right: Collection[int], notebook: dict[str, Any]) -> None:
+        self._right, self._notebook = set(right), notebook
         self._statements: list[tuple[ast.stmt, set[str], set[str]]] = []
         self._turns: Counter[int] = Counter()
         self._origins: dict[str, set[int]] = {}
@@ -76,14 +77,26 @@ class Trail:
         strays = (
             statement
             for index, stray in enumerate(self._strays)
-            if index not in self._cleared and not _is_free_choice(stray)
+            if index not in self._cleared
+            and not (_is_free_choice(stray) or self._calls_a_draw(stray))
             for statement in (*self._accomplices[index], stray)
         )
-        return [statement for statement in dict.fromkeys(strays) if not _is_free_choice(statement)]
+        return [
+            s for s in dict.fromkeys(strays) if not (_is_free_choice(s) or self._calls_a_draw(s))
+        ]
 
     @property
     def sound(self) -> list[ast.stmt]:
         return list(self._agreeing - self._differing)
+
+    def _calls_a_draw(self, statement: ast.stmt) -> bool:
+        """An earlier answer can be right, and still draw other numbers than the reference's."""
+        used = (self._notebook.get(n.id) for n in ast.walk(statement) if isinstance(n, ast.Name))
+        return any(
+            DRAWS.search(" ".join(each.__code__.co_names))
+            for each in used
+            if inspect.isfunction(each)
+        )
 
     def instrument(self, tree: ast.Module) -> None:
         for parent in list(ast.walk(tree)):

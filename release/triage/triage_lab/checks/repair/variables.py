@@ -181,7 +181,7 @@ def _reordered(items: list[str], node: ast.expr, parent: ast.AST, scope: Scope) 
     form = "[{}]" if isinstance(node, ast.List) else "{}"
     for index, order in enumerate(orders):
         yield (
-            (0.9 if len(items) == 2 and isinstance(parent, ast.Return) else 1.5) + index / 10,
+            (0.9 if len(items) == 2 and isinstance(parent, ast.stmt) else 1.5) + index / 10,
             Slip.ORDER,
             form.format(", ".join(order)),
         )
