@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.names import names_in, statements_in
@@ -123,17 +124,28 @@ def _lost_given_cells(found: MatchedCells) -> Iterator[tuple[int, list[int]]]:
 def _by_likeness(found: MatchedCells, defines: dict[str, set[str]]) -> None:
     """Given cells that have been edited, and have no label to go by."""
     for index, positions in _lost_given_cells(found):
-        words = _words(found.released[index].source)[:MOST_WORDS_COMPARED]
-        given = names_in(found.released[index].source).binds
+        original = found.released[index].source
         kept = {}
         for position in positions:
             cell = found.submitted[position]
-            new = names_in(cell.source).binds - given if cell.is_code else frozenset()
-            if words and not any(wanted and wanted <= new for wanted in defines.values()):
-                matcher = SequenceMatcher(None, words, _words(cell.source)[:MOST_WORDS_COMPARED])
-                kept[position] = sum(b.size for b in matcher.get_matching_blocks()) / len(words)
-        if kept and max(kept.values()) >= KEPT_WHEN_EDITED:
+            if share := _share_kept(original, cell.source):
+                new = names_in(cell.source).binds - names_in(original).binds if cell.is_code else ()
+                if not any(wanted and wanted.issubset(new) for wanted in defines.values()):
+                    kept[position] = share
+        if kept:
             found.claim(max(kept, key=kept.__getitem__), index)
+
+
+@lru_cache(maxsize=4096)
+def _share_kept(original: str, edited: str) -> float:
+    """0 where too little is kept for the one to be a copy of the other."""
+    before, after = (_words(source)[:MOST_WORDS_COMPARED] for source in (original, edited))
+    # Counting rules most pairs out, and is far quicker than lining them up.
+    if not before or sum(map(set(after).__contains__, before)) < KEPT_WHEN_EDITED * len(before):
+        return 0
+    blocks = SequenceMatcher(None, before, after).get_matching_blocks()
+    share = sum(block.size for block in blocks) / len(before)
+    return share if share >= KEPT_WHEN_EDITED else 0
 
 
 def _by_position(found: MatchedCells) -> None:
