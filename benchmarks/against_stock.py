@@ -1,9 +1,12 @@
 """logitlab beside stock nbgrader on one class, marks and feedback pages included."""
 
 import argparse
+import os
 import shutil
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from classroom import new_course, timed
@@ -26,41 +29,51 @@ def run_stock(root: Path, name: str) -> float:
     return time.perf_counter() - began
 
 
-def compare(scratch: Path, name: str, size: int) -> None:
-    root = new_course(scratch / "course", name, size, messy=True).course.root
-    everything = Path(shutil.copytree(root, scratch / "everything"))
-    stock = scratch / "stock"
-    shutil.copytree(root, stock, ignore=shutil.ignore_patterns("gradebook.db", "release"))
-    (stock / "nbgrader_config.py").write_text("")
-    timed(stock, "nbgrader", "generate_assignment", name)
+@dataclass
+class Comparison:
+    name: str
+    scratch: Path
+    seconds: dict[str, float] = field(default_factory=dict)
 
-    ours = timed(root, "logitlab", "grade", name).seconds
-    run_all = timed(everything, "logitlab", "grade", name, "--run-all").seconds
-    theirs = run_stock(stock, name)
+    def run_ours(self, size: int) -> None:
+        name, everything, stock = self.name, self.scratch / "everything", self.scratch / "stock"
+        root = new_course(self.scratch / "default", name, size, messy=True).course.root
+        shutil.copytree(root, everything)
+        shutil.copytree(root, stock, ignore=shutil.ignore_patterns("gradebook.db", "release"))
+        (stock / "nbgrader_config.py").write_text("")
+        timed(stock, "nbgrader", "generate_assignment", name)
+        self.seconds["default"] = timed(root, "logitlab", "grade", name).seconds
+        self.seconds["everything"] = timed(
+            everything, "logitlab", "grade", name, "--run-all"
+        ).seconds
 
-    default, unskipped, expected = (scores(each, name) for each in (root, everything, stock))
-    differing = {
-        (student, cell): (score, unskipped[student][cell], expected[student][cell])
-        for student, own in default.items()
-        for cell, score in own.items()
-        if not score == unskipped[student][cell] == expected[student][cell]
-    }
-    timeouts = sum(
-        "CellTimeoutError" in p.read_text() for p in stock.glob("autograded/*/*/*.ipynb")
-    )
-    print(
-        f"{name}, {size} submissions: logitlab {ours:.1f} s, with --run-all {run_all:.1f} s, "
-        f"stock {theirs:.0f} s: {theirs / ours:.1f} and {theirs / run_all:.1f} times\n"
-        f"  {timeouts} hit stock's time limit; marks that differ in the three runs: {differing}",
-        flush=True,
-    )
+    def run_stock(self) -> None:
+        self.seconds["stock"] = run_stock(self.scratch / "stock", self.name)
+
+    def __str__(self) -> str:
+        ours, run_all, stock = self.seconds.values()
+        runs = [scores(self.scratch / each, self.name) for each in self.seconds]
+        marks = {(s, c): [run[s][c] for run in runs] for s, own in runs[0].items() for c in own}
+        differing = {key: each for key, each in marks.items() if len(set(each)) > 1}
+        graded = self.scratch.glob("stock/autograded/*/*/*.ipynb")
+        timeouts = sum("CellTimeoutError" in path.read_text() for path in graded)
+        return (
+            f"{self.name}: logitlab {ours:.1f} s, with --run-all {run_all:.1f} s, "
+            f"stock {stock:.0f} s: {stock / ours:.1f} and {stock / run_all:.1f} times\n"
+            f"  {timeouts} hit stock's time limit. Of {len(marks)} marks, these differ: {differing}"
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("assignments", nargs="*", default=["signs", "diabetes", "triage"])
+    parser.add_argument("assignments", nargs="*", default=["triage", "diabetes", "signs"])
     parser.add_argument("--students", type=int, default=60)
     arguments = parser.parse_args()
-    for assignment in arguments.assignments:
-        with tempfile.TemporaryDirectory() as folder:
-            compare(Path(folder), assignment, arguments.students)
+    with tempfile.TemporaryDirectory() as folder:
+        comparisons = [Comparison(name, Path(folder, name)) for name in arguments.assignments]
+        for comparison in comparisons:
+            comparison.run_ours(arguments.students)
+        # Stock uses one core, so each core takes a class of its own.
+        with ThreadPoolExecutor(os.cpu_count()) as cores:
+            list(cores.map(Comparison.run_stock, comparisons))
+        print(*comparisons, sep="\n")
