@@ -137,7 +137,8 @@ def test_from_release_to_returned_feedback(classroom):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(returned.as_uri())
     expect(page.locator("header")).to_contain_text("87.5 / 100 so far")
-    expect(page.locator("#q_rates")).to_contain_text("Say which rate you chose.")
+    expect(page.locator("#signs-q_rates")).to_contain_text("Say which rate you chose.")
+    page.locator("details.notebook > summary").click()
     assert page.locator("math").first.bounding_box()["width"] > 0
     assert page.locator("img").count() == page.locator("img[alt]:not([alt=''])").count() > 0
     assert [url for url in requests if url.startswith("http")] == []

@@ -322,7 +322,7 @@ def test_a_groups_feedback_reaches_no_outsider_in_either_moodle(tmp_path, downlo
         own = numbers[student.group]
         for moodle, number in (("older", student.participant), ("newer", own)):
             if number in pages:
-                assert f"feedback for tiny-participant-{own}<" in pages[number]
+                assert f"feedback for tiny-participant-{own} ({student.group})<" in pages[number]
                 reached[moodle].append(student.number)
     assert reached == {"older": [2, 3, 4], "newer": [1, 2, 4]}
     assert printed.count("by hand") == 2

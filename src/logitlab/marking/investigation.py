@@ -40,18 +40,22 @@ class Investigation:
     """The answer's cell."""
     checked: Findings
     """What the visible check found, as it was reported before any test ran."""
+    earned: float
+    """The share of its marks that it has anyway, which the search needn't try to match."""
+    repair: Repair | None = None
+    """One that the test accepts."""
 
-    def conclude(self) -> Repair | None:
-        """Fill in the verdict's reason and floor. Returns the repair that the test accepts."""
+    def conclude(self) -> None:
+        """Fill in the verdict's reason and floor."""
         verdict, stored = self.attempt.verdict, self._stored()
         if _is_blank(self.source, stored["given"]):
             verdict.reason = "It isn't written."
-            return None
+            return
         with self.examination.open_session(fresh=True) as session:
             found, symptom = self._diagnose(session, stored)
         if found.unwritten:
             found, symptom = _misnamed(self.source, stored["defines"])
-        repair = next(filter(self._is_accepted, found.repairs), None)
+        repair = self.repair = next(filter(self._is_accepted, found.repairs), None)
         pointers = repair.pointers if repair else found.pointers
         if found.pointers and found.repairs and not repair:
             # It mended the examples and not the test, so the kind of slip is in doubt.
@@ -74,12 +78,11 @@ class Investigation:
         verdict.reason = "\n".join([*cause, *symptom, *crash])
         lines = [n for _, each in pointers for n in each] or [crash_line or 0]
         verdict.lines = sorted({n for n in lines if 0 < n <= self.source.count("\n") + 1})
-        return repair
 
     def _diagnose(self, session: Session, stored: dict[str, Any]) -> tuple[Findings, list[str]]:
         """The findings, and sentences on what was seen."""
         self.examination.substitute(session, self.replaced)
-        found = self._ask(session, probes.diagnose, MOST_REPAIRS, bool(self.replaced))
+        found = self._ask(session, probes.diagnose, MOST_REPAIRS, self.earned, bool(self.replaced))
         if found.passed:
             self.attempt.verdict.passes_check = True
             return self._diagnose_beyond_the_check(session)
@@ -96,7 +99,7 @@ class Investigation:
             return Findings(), [BEYOND_THE_CHECK]
         sent = miss.read[-1]
         case = marshal.dumps(sent.probe.__code__), sent.inputs
-        found = self._ask(session, probes.diagnose, MOST_REPAIRS, False, *case)
+        found = self._ask(session, probes.diagnose, MOST_REPAIRS, 0, False, *case)
         return found, [BEYOND_THE_CHECK, *as_example(miss)]
 
     def _ask(self, session: Session, probe: Any, *inputs: Any) -> Findings:

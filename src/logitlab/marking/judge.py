@@ -7,7 +7,6 @@ from typing import Any
 
 from logitlab.checks.diagnosis import STAND_IN
 from logitlab.checks.history import plain_python
-from logitlab.checks.repair.search import Repair
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
 from logitlab.marking.attempt import Attempt, Examination, OpenSession
@@ -29,7 +28,7 @@ class Judge:
     explains: bool = True
     """False where it only matters which tests pass. Slips and near misses then earn nothing."""
     _verdicts: dict[str, Verdict] = field(default_factory=dict)
-    _repairs: dict[str, Repair | None] = field(default_factory=dict)
+    _investigations: dict[str, Investigation] = field(default_factory=dict)
     _checks: dict[str, Any] = field(default_factory=dict)
 
     def verdicts(
@@ -78,7 +77,8 @@ class Judge:
         test = examination.test
         needed = self._needed_by(test.answer, source)
         suspects = [name for name in failed if name in needed]
-        repair = self._repairs.get(charged)
+        first = self._investigations.get(charged)
+        repair = first.repair if first else None
         # One slip costs one test, even where the answer has two.
         if repair and len(repair.pointers) == 1 and self._verdicts[charged].floor:
             repaired = examination.attempt(suspects, repair=repair.source).verdict
@@ -87,17 +87,24 @@ class Judge:
 
         attempt = self._best_attempt(examination, failed, needed)
         verdict = attempt.verdict
-        self._repairs[test.name] = None
+        if first and first.earned and not (repair or verdict.passed):
+            # The first test's search may have stopped short, and now a repair could earn more.
+            first.earned = 0
+            first.conclude()
+            if first.repair:
+                return self._verdict(examination, source, failed, charged)
         if self.explains and not verdict.passed and verdict.mistake != STAND_IN:
             self._forgive_near_misses(examination, attempt)
             if charged and self._verdicts[charged].lines:
                 self._explain_as(self._verdicts[charged], verdict, test)
             else:
                 replaced = [n for n in self.master.answers if n in {*suspects, *verdict.replaced}]
+                checked, earned = self._checked(test.answer), verdict.score / (test.points or 1)
                 investigation = Investigation(
-                    examination, attempt, replaced, source, self._checked(test.answer)
+                    examination, attempt, replaced, source, checked, earned
                 )
-                self._repairs[test.name] = investigation.conclude()
+                self._investigations[test.name] = investigation
+                investigation.conclude()
         verdict.replaced = [name for name in verdict.replaced if name in needed] or verdict.replaced
         return verdict
 

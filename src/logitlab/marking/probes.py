@@ -55,7 +55,7 @@ def latest_checks(nb: Any, lab: str) -> dict[str, Any]:
 
 
 def diagnose(
-    nb: Any, lab: str, answer: str, repairs: int, substituted: bool, *case: Any
+    nb: Any, lab: str, answer: str, repairs: int, earned: float, substituted: bool, *case: Any
 ) -> dict[str, Any]:
     """`case` is a probe's code and inputs, for an answer that passes the visible check."""
     import copy
@@ -74,7 +74,7 @@ def diagnose(
         seen = checker.observe_warily(answer, namespace)
     else:
         seen = None if substituted else checker.latest[answer].seen
-    return checker.diagnose(answer, namespace, seen=seen, repairs=repairs).report()
+    return checker.diagnose(answer, namespace, seen=seen, repairs=repairs, earned=earned).report()
 
 
 def substitute(nb: Any, lab: str, answer: str, references: dict[str, str], repair: str) -> None:

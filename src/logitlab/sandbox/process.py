@@ -20,6 +20,7 @@ CRASHED = "crashed or ended Python"
 TOO_SLOW = "ran past the time limit"
 GRACE_SECONDS = 2
 MOST_QUEUING = 0.9
+CLOCK_SECONDS = 0.02
 PASSED_ON = ("HOME", "XDG_CACHE_HOME", "MPLCONFIGDIR", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
 ENVIRONMENT = {
     "PATH": os.defpath,
@@ -51,10 +52,18 @@ class Clock:
     """Seconds, less those that a process spends queuing for a core, so that load costs nothing."""
 
     def __init__(self, pid: int) -> None:
-        self._pid, self._born, self._queued = pid, time.monotonic(), 0.0
+        self._pid, self._queued = pid, 0.0
+        self._born = self._read_at = time.monotonic()
 
     def __call__(self) -> float:
         now = time.monotonic()
+        # Most requests take less time than this reading does.
+        if now - self._read_at > CLOCK_SECONDS:
+            self._read_queuing(now)
+        return now - self._queued
+
+    def _read_queuing(self, now: float) -> None:
+        self._read_at = now
         with (
             contextlib.suppress(OSError, ValueError, IndexError),
             open(f"/proc/{self._pid}/schedstat", "rb", buffering=0) as statistics,
@@ -62,7 +71,6 @@ class Clock:
             queued = int(statistics.read(100).split()[1]) / 1e9
             # A copy's id comes from the student's process, so this can only slow the clock so far.
             self._queued = min(queued, (now - self._born) * MOST_QUEUING)
-        return now - self._queued
 
 
 class Process:

@@ -56,8 +56,8 @@ class Failure:
     source: str
     seen: list[Observation]
 
-    def diagnose(self, repairs: int) -> Diagnosis:
-        """Looks for up to this many repairs."""
+    def diagnose(self, repairs: int, earned: float = 0) -> Diagnosis:
+        """Looks for up to this many repairs. `earned` is its share of the marks without one."""
         exercise, known = self.exercise, self.known
         failing = known.failing(exercise, self.seen)
         first = failing[0]
@@ -68,7 +68,9 @@ class Failure:
         found.crash = explain_crash(seen.error) if seen.error else ""
         found.mistake, is_certain = known.recognise(exercise, self.seen, first)
         if repairs and self.source:
-            self._search(found, failing, repairs)
+            # A mistake with a name is explained, so search only as far as could raise its mark.
+            edits = sum(earned < exercise.slip_share**count for count in (1, 2))
+            self._search(found, failing, repairs, edits if is_certain else 2)
         # A likeness on some examples is weaker evidence than an edit that mends them all.
         if found.repairs and len(found.pointers) == 1 and not is_certain:
             found.mistake = None
@@ -84,14 +86,14 @@ class Failure:
         found.message = wording.laid_out(sentences) + wording.printed(seen.printed)
         return found
 
-    def _search(self, found: Diagnosis, failing: list[int], repairs: int) -> None:
+    def _search(self, found: Diagnosis, failing: list[int], repairs: int, edits: int) -> None:
         search = Search(self.exercise, self.known, self.namespace, self.source)
         start = search.witness(failing[0])
         # Otherwise the cell isn't the code that was checked, or its run can't be repeated.
         if start.gaps and type(start.seen.error) is type(self.seen[failing[0]].error):
             found.crash_line = start.clues.crash
             if not (found.mistake and self.known.mistakes[found.mistake].zero):
-                found.repairs = search.repairs(start, failing, repairs)
+                found.repairs = search.repairs(start, failing, repairs, edits)
                 found.pointers = found.repairs[0].pointers if found.repairs else search.partial
 
     def diagnose_case(self, case: Call, repairs: int) -> Diagnosis:

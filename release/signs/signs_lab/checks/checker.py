@@ -20,6 +20,7 @@ from .stand_ins import LIBRARIES, TEXT_TOOLS, find_stand_in
 from .start import prepare_notebook
 from .steps import ENDLESS, Steps, crash_line
 from .unwritten import unwritten_function
+from .watch import generators_kept
 
 SLIP_SHARE = 0.5
 
@@ -105,21 +106,26 @@ class Checker:
             )
             return
         namespace, purpose = sys._getframe(1).f_globals, os.environ.get("NBGRADER_EXECUTION")
-        diagnosis, grading = self.diagnose(name, namespace), purpose == "autograde"
-        if diagnosis.example is not None:
-            # A hint about this answer would mislead while something that it calls is wrong.
-            if earlier := self._failing_callee(name, diagnosis.example, namespace, grading):
-                diagnosis.message = (
-                    f"✗ {name} uses {earlier}, which doesn't pass its check. Fix that first."
-                )
-            elif not grading:
-                # Grading does its own search, once it knows which earlier answers to replace.
-                diagnosis = self.diagnose(name, namespace, seen=diagnosis.seen, repairs=1)
-        self.latest[name] = diagnosis
+        with generators_kept():
+            diagnosis = self.latest[name] = self._checked(name, namespace, purpose == "autograde")
         # Validate notices only errors, while an error under autograde would zero the cell.
         if not diagnosis.passed and purpose == "validate":
             raise CheckFailed(diagnosis.message)
         print(diagnosis.message)
+
+    def _checked(self, name: str, namespace: dict[str, Any], grading: bool) -> Diagnosis:
+        diagnosis = self.diagnose(name, namespace)
+        if diagnosis.example is None:
+            return diagnosis
+        # A hint about this answer would mislead while something that it calls is wrong.
+        if earlier := self._failing_callee(name, diagnosis.example, namespace, grading):
+            diagnosis.message = (
+                f"✗ {name} uses {earlier}, which doesn't pass its check. Fix that first."
+            )
+        elif not grading:
+            # Grading does its own search, once it knows which earlier answers to replace.
+            diagnosis = self.diagnose(name, namespace, seen=diagnosis.seen, repairs=1)
+        return diagnosis
 
     def diagnose(
         self,
@@ -128,8 +134,9 @@ class Checker:
         *,
         seen: list[Observation] | None = None,
         repairs: int = 0,
+        earned: float = 0,
     ) -> Diagnosis:
-        """`seen` saves running the examples again. `repairs` is how many to search for."""
+        """`seen` saves running the examples again. The others are for `Failure.diagnose`."""
         exercise, known = self.exercises[name], self.known[name]
         source = self.source(name, namespace)
         missing = [wanted for wanted in exercise.defines if wanted not in namespace]
@@ -156,7 +163,7 @@ class Checker:
             )
             return Diagnosis(False, message, STAND_IN)
         if known.failing(exercise, seen):
-            return Failure(exercise, known, namespace, source, seen).diagnose(repairs)
+            return Failure(exercise, known, namespace, source, seen).diagnose(repairs, earned)
 
         message = f"✓ {name} passes the visible check."
         for example, got, right in zip(exercise.examples, seen, known.right, strict=True):

@@ -8,7 +8,7 @@ from IPython.utils.capture import capture_output
 
 from .lineage import Lineage
 from .plain import encode
-from .watch import Notebook, restore, seeded
+from .watch import Notebook, restore, seed_generators
 
 
 def rerun(nb: Notebook, *names: str, **changed: np.ndarray) -> tuple[Any, ...]:
@@ -37,7 +37,8 @@ def _replay(
     originals: dict[str, Any] = {}
     try:
         namespace |= changed
-        with seeded(0), capture_output():
+        seed_generators(0)
+        with capture_output():
             for statement in lineage.statements:
                 # A line that fails didn't stop the notebook's later cells either.
                 with contextlib.suppress(Exception, SystemExit):

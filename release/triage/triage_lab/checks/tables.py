@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,8 +26,6 @@ class DataError(ValueError):
 
 def read_table(path: str | Path, columns: Mapping[str, type]) -> "pd.DataFrame":
     """Read the named columns of a CSV file, each as `float`, `str` or `bool` (0 or 1, as ints)."""
-    import pandas as pd  # Slow to load, and most commands never need it.
-
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
     except FileNotFoundError:
@@ -35,9 +34,15 @@ def read_table(path: str | Path, columns: Mapping[str, type]) -> "pd.DataFrame":
         raise DataError(f"{path} can't be read as UTF-8 text: {error}") from None
     if not text.strip():
         raise DataError(f"{path} is empty.")
+    return _parsed(path, text, tuple(columns.items())).copy()
+
+
+@lru_cache(maxsize=8)
+def _parsed(path: str | Path, text: str, columns: tuple[tuple[str, type], ...]) -> "pd.DataFrame":
+    import pandas as pd  # Slow to load, and most commands never need it.
 
     lines = io.StringIO(text).readlines()
-    start, separator, header = _find_header(path, lines, list(columns))
+    start, separator, header = _find_header(path, lines, [name for name, _ in columns])
     reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
     rows = {}
     try:
@@ -56,7 +61,7 @@ def read_table(path: str | Path, columns: Mapping[str, type]) -> "pd.DataFrame":
         raise DataError(f"{path} has a header but no rows.")
 
     table: dict[str, object] = {}
-    for name, kind in columns.items():
+    for name, kind in columns:
         position = header.index(_plain(name))
         cells = [row[position].strip() for row in rows.values()]
         if not any(cells):

@@ -54,8 +54,8 @@ def watch(action: Callable[[], Any], seed: int) -> Watched:
         if str(message) not in watched.warnings and len(watched.warnings) < 20:
             watched.warnings.append(str(message))
 
+    seed_generators(seed)
     with (
-        seeded(seed),
         contextlib.redirect_stdout(stdout),
         contextlib.redirect_stderr(CappedText()),
         warnings.catch_warnings(),
@@ -93,9 +93,9 @@ def seed_generators(seed: int) -> None:
 
 
 @contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
+def generators_kept() -> Iterator[None]:
+    """The student's next draw is then the same, whatever was seeded or drawn in between."""
     python_state, numpy_state, randbits = random.getstate(), np.random.get_state(), entropy.randbits
-    seed_generators(seed)
     try:
         yield
     finally:

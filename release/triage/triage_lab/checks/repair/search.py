@@ -24,6 +24,7 @@ from .trail import Trail
 # A step is one line of the notebook's code, and takes a few microseconds.
 BUDGET = 200_000
 FOR_ONE_EDIT = 0.55
+FOR_A_GLANCE = 0.06
 STEPS_TO_SET_UP = 60
 CHARACTERS_COMPILED_IN_A_STEP = 8
 # The examples can't tell every wrong repair from a right one, so grading asks for some spares.
@@ -71,15 +72,19 @@ class Search:
             self._expected[example] = version.seen
         return version
 
-    def repairs(self, start: Version, failing: list[int], wanted: int) -> list[Repair]:
+    def repairs(
+        self, start: Version, failing: list[int], wanted: int, edits: int = 2
+    ) -> list[Repair]:
+        """Repairs of up to this many `edits`. With 0, it only glances at the likeliest ones."""
         if REACHES_OUTSIDE.search(self._source) or not _is_an_attempt(self._source):
             return []
         self._spent, leads = 0, list[Version]()
-        found = self._one_edit(start, BUDGET * FOR_ONE_EDIT, wanted, leads)
+        budget = BUDGET * (FOR_ONE_EDIT if edits else FOR_A_GLANCE)
+        found = self._one_edit(start, budget, wanted if edits else 1, leads)
         if found or self._unlike is not None:
             return found
         leads = promising(start, leads, failing)
-        for position, lead in enumerate(leads):
+        for position, lead in enumerate(leads if edits == 2 else []):
             share = (BUDGET - self._spent) / min(2, len(leads) - position)
             limit = self._limit(lead.example)
             lead = self._witnessed(lead.source, lead.example, lead.edits, limit)
