@@ -1,6 +1,8 @@
 """Every lost point has a reason, and a small slip has a small cost."""
 
+import copy
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -154,6 +156,32 @@ def test_a_mistake_that_the_catalogue_rules_out_gets_no_share(marker):
     assert (result.score, result.mistake) == (1, "the first one only")
 
 
+def test_a_search_that_was_cut_short_goes_on_for_the_sake_of_a_second_test(tiny_course):
+    path = tiny_course.source("tiny") / "tiny.ipynb"
+    master = json.loads(path.read_text())
+    second = copy.deepcopy(master["cells"][3])
+    second["id"] = second["metadata"]["nbgrader"]["grade_id"] = "test_squash_again"
+    master["cells"].insert(4, second)
+    path.write_text(json.dumps(master))
+    easy = 'with student.criterion("Easy", 6):\n        pass\n    with student.criterion("Right'
+    edit_master(tiny_course, "test_squash", 'with student.criterion("Right', easy)
+    with_slips(tiny_course)
+    wrong = squash("return 1 / (1 + np.exp(-z * 2))")
+    entry = (
+        f'[[mistake]]\nexercise = "squash"\nname = "steep"\nhint = "Steep."\ncode = """{wrong}"""'
+    )
+    (tiny_course.private / "catalogue" / "tiny.toml").write_text(entry)
+    search = path.parent / "tiny_lab" / "checks" / "repair" / "search.py"
+    search.write_text(re.sub(r"(?m)^(FOR_A_GLANCE = ).*", r"\g<1>0", search.read_text()))
+    refresh_support(tiny_course, "tiny")
+    assignment = Assignment(tiny_course, "tiny")
+    with open_runner(assignment, best_isolation()) as runner:
+        job = Job("tiny", filled_in(assignment, "tiny", {"squash": wrong}))
+        verdicts = runner.run(job).verdicts
+    assert verdicts["test_squash"].mistake == "steep"
+    assert 1.5 < verdicts["test_squash"].score < verdicts["test_squash_again"].score == 3
+
+
 def test_a_near_miss_costs_a_little(marker):
     result = marker.results(squash=squash("return np.round(1 / (1 + np.exp(-z)), 3)"))["squash"]
     assert result.score == 2.5
@@ -278,6 +306,19 @@ def test_the_search_leaves_the_notebook_as_it_was(marker):
     cells.insert(next(i for i, cell in enumerate(cells) if cell.is_test), AS_A_STUDENT)
     outputs = marker.runner.run(Job("tiny", cells, marked=False)).outputs
     assert outputs["end"][0]["text"] == "[1. 1. 1.] [0. 0. 0.]\n"
+
+
+def test_a_check_leaves_the_students_random_draws_as_they_were(marker):
+    draws = "import random, tiny_lab\nnp.random.seed(5), random.seed(5)\n{}\n"
+    draws += "print(np.random.rand(), random.random())"
+    added = [
+        Cell("code", draws.format(between), name)
+        for name, between in (("alone", ""), ("checked", "tiny_lab.check('squash')"))
+    ]
+    cells = [*marker.cells({"squash": WRONG_SIGN}), AS_A_STUDENT, *added]
+    outputs = marker.runner.run(Job("tiny", cells, marked=False)).outputs
+    alone, checked = (outputs[cell.id][-1]["text"] for cell in added)
+    assert "Line 2" in checked and checked.endswith(alone)
 
 
 def test_released_results_hold_no_formula(marker):

@@ -24,7 +24,7 @@ from .trail import Trail
 # A step is one line of the notebook's code, and takes a few microseconds.
 BUDGET = 200_000
 FOR_ONE_EDIT = 0.55
-FOR_A_GLANCE = 0.06
+FOR_A_GLANCE = 0.15
 STEPS_TO_SET_UP = 60
 CHARACTERS_COMPILED_IN_A_STEP = 8
 # The examples can't tell every wrong repair from a right one, so grading asks for some spares.
@@ -81,7 +81,8 @@ class Search:
         self._spent, leads = 0, list[Version]()
         budget = BUDGET * (FOR_ONE_EDIT if edits else FOR_A_GLANCE)
         found = self._one_edit(start, budget, wanted if edits else 1, leads)
-        if found or self._unlike is not None:
+        # After a mere glance, a guess could point away from the line that one edit would mend.
+        if found or not edits or self._unlike is not None:
             return found
         leads = promising(start, leads, failing)
         for position, lead in enumerate(leads if edits == 2 else []):
