@@ -8,6 +8,7 @@ from pathlib import Path
 
 from classroom import timed
 
+from logitlab.authoring.release import build
 from logitlab.authoring.samples import answered
 from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
@@ -23,6 +24,7 @@ if __name__ == "__main__":
         start_course(Path(folder, "course"))
         course = Course(Path(folder, "course"))
         for name in course.assignments():
+            build(course, name, trial=False)
             with zipfile.ZipFile(write_bundle(course, name, None)) as archive:
                 replace_tree(root / "source", {n: archive.read(n) for n in archive.namelist()})
             subprocess.run(["bash", root / "source" / "setup.sh"], check=True)

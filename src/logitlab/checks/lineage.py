@@ -36,6 +36,10 @@ class Statement:
             return set()
 
     @cached_property
+    def binds(self) -> set[str]:
+        return bound_by(self.tree)
+
+    @cached_property
     def replaces(self) -> set[str]:
         """The names whose earlier values it always discards."""
         if isinstance(self.tree, ast.FunctionDef | ast.ClassDef):
@@ -88,8 +92,7 @@ class Lineage:
     def _changed_by(self, statement: Statement) -> set[str]:
         if statement.is_definition:
             return statement.replaces
-        changed = bound_by(statement.tree)
-        changed.update(*(each.alters for each in self._with_callees(statement)))
+        changed = statement.binds.union(*(each.alters for each in self._with_callees(statement)))
         match statement.tree:
             case ast.Expr(ast.Call(ast.Name(function))) if function in self._functions:
                 # Its result is thrown away, so it may be filling in what it is given.

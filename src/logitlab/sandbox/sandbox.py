@@ -5,7 +5,7 @@ import enum
 import marshal
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -29,9 +29,8 @@ class Sandbox:
     def __init__(self, parent: Process, scratch: Path, limits: Limits) -> None:
         self._parent, self.scratch, self._limits = parent, scratch, limits
         self._snapshots: list[Process] = []
-        self._tester: Process | None = None
-        self._copied: Process | None = None
-        """The snapshot that the tester is a copy of."""
+        self._testers: dict[Process, Process] = {}
+        """By snapshot, the copy of it that is probed."""
 
     def __enter__(self) -> "Sandbox":
         limits = self._limits
@@ -99,7 +98,7 @@ class Sandbox:
         """Probe a copy of a snapshot, which serves further tests until one ruins it."""
         probing = Probing(snapshot, seconds)
         if fresh:
-            self._dismiss_tester()
+            self._dismiss_testers(self._testers.keys() & {snapshot})
         try:
             probing.process = self._copy_of(snapshot, seconds)
             probing.process.ask("rewind", test, seconds=seconds)
@@ -110,19 +109,19 @@ class Sandbox:
             self._keep_only_waiting()
 
     def _copy_of(self, snapshot: Process, seconds: float) -> Process:
-        if self._tester is None or self._copied is not snapshot:
-            self._dismiss_tester()
-            self._tester, self._copied = self.snapshot(snapshot, seconds), snapshot
-        return self._tester
+        if snapshot not in self._testers:
+            # The notebook's last state is asked about its checks first, and is tested last.
+            self._dismiss_testers(self._testers.keys() - {self.notebook})
+            self._testers[snapshot] = self.snapshot(snapshot, seconds)
+        return self._testers[snapshot]
 
-    def _dismiss_tester(self) -> None:
-        if self._tester:
-            self._tester.close()
-            self._tester = None
+    def _dismiss_testers(self, snapshots: Iterable[Process]) -> None:
+        for snapshot in snapshots:
+            self._testers.pop(snapshot).close()
 
     def _keep_only_waiting(self) -> None:
         """Clear up after a test, so that what it left can't stop the next one."""
-        self._dismiss_tester()
+        self._dismiss_testers(list(self._testers))
         waiting = {each.pid for each in self._snapshots if each.connection.fileno() != -1}
         os.killpg(self.notebook.pid, signal.SIGSTOP)
         for pid in set(self._usage.members()) - waiting - {self.notebook.pid}:
