@@ -23,6 +23,7 @@ from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.job import Job
 from logitlab.grading.kernel_runner import KernelRunner
 from logitlab.grading.reference import filled_in, without_display
+from logitlab.notebook.cells import Cell
 
 NO_SQUASH = FULL | {"test_squash": 0}
 ANSWERS = {
@@ -229,3 +230,13 @@ def test_experiments_run_only_when_needed(tiny_course, own_cell, run_all, shown)
 def test_each_test_sees_the_notebook_as_it_was_at_that_cell(tiny_course, later):
     submit(tiny_course, "sample-01", add_cell(notebook(tiny_course), later, after="test_midpoint"))
     assert scores(grade(tiny_course), "sample-01") == FULL
+
+
+def test_memory_that_a_later_calculation_keeps_is_not_missed_by_a_test(tiny_course):
+    course = configure(tiny_course, "c.Limits.memory_mb = 512")
+    hungry = RIGHT_SQUASH.replace("    return", "    np.empty(2**25)\n    return")
+    cells = filled_in(Assignment(course, "tiny"), "tiny", {"squash": hungry})
+    cells = cells[: [each.grade_id for each in cells].index("test_squash") + 1]
+    with open_runner(Assignment(course, "tiny"), best_isolation()) as runner:
+        run = runner.run(Job("tiny", [*cells, Cell("code", "np.zeros(5 * 10**7)", "own")]))
+    assert "array([0." in str(run.outputs["own"]) and run.verdicts["test_squash"].passed

@@ -29,6 +29,7 @@ import pandas  # noqa: F401
 from logitlab.checks.watch import restore, seed_generators
 from logitlab.marking import probes
 from logitlab.sandbox.confinement import Confinement
+from logitlab.sandbox.harmless import is_harmless
 from logitlab.sandbox.isolation import seccomp_problem
 from logitlab.sandbox.process import HEADER
 from logitlab.sandbox.shell import Shell
@@ -130,6 +131,9 @@ class Server:
     def remember(self, source: str) -> None:
         """Note a cell that isn't run, so that it can be once what it calls has been replaced."""
         self.shell.user_ns["In"].append(source)
+
+    def is_harmless(self, source: str) -> bool:
+        return is_harmless(source, self.shell.user_ns)
 
     def bookmark(self, test: str) -> None:
         namespace = self.shell.user_ns
