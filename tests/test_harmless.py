@@ -20,7 +20,9 @@ def remembering(x, memory=[]): memory.append(x)
 def verdict(cell):
     namespace = {}
     exec(NOTEBOOK, namespace)
-    return is_harmless(cell, namespace)
+    needed = set(namespace)
+    exec("later = []", namespace)
+    return is_harmless(cell, namespace, needed)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +32,7 @@ def verdict(cell):
         "trial = np.ones(2)\ntrial[0] = 5\ntrial += rate",
         "import math\nmath.exp(-2)",
         "print(left_over)",
+        "later.append(np.array([1]))",
     ],
 )
 def test_a_calculation_is_harmless(cell):

@@ -133,7 +133,8 @@ class Server:
         self.shell.user_ns["In"].append(source)
 
     def is_harmless(self, source: str) -> bool:
-        return is_harmless(source, self.shell.user_ns)
+        needed = {name for bookmark in self.bookmarks.values() for name in bookmark}
+        return is_harmless(source, self.shell.user_ns, needed)
 
     def bookmark(self, test: str) -> None:
         namespace = self.shell.user_ns
