@@ -13,11 +13,11 @@ from classroom import new_course, timed
 from logitlab.course.folder import CONFIG_FILE
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from container_host import base_image, settings_without_landlock
+from helpers.container import base_image, settings_without_landlock
 
 WITHOUT_LANDLOCK = """
-import logitlab.sandbox.isolation
-logitlab.sandbox.isolation.landlock_problem = lambda: "it has no Landlock"
+import logitlab.runners.sandbox.isolation
+logitlab.runners.sandbox.isolation.landlock_problem = lambda: "it has no Landlock"
 from logitlab.cli import main
 main()
 """

@@ -25,10 +25,10 @@ from logitlab.course.folder import Course
 from logitlab.course.record import CellResult
 from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.explain import Explainer
-from logitlab.grading.job import Job, Runner
 from logitlab.grading.reference import check_reference, filled_in, without_display
 from logitlab.marking.generated import refresh_support
 from logitlab.notebook.cells import Cell
+from logitlab.runners.job import Job, Runner
 from logitlab.support.parallel import in_parallel
 
 PAIRS_AN_ASSIGNMENT = 40

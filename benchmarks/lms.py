@@ -28,7 +28,7 @@ from logitlab.course.record import read_record
 from logitlab.notebook.cells import Cell, dump_cells
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import lms_samples as lms
+from helpers import lms
 
 GRADED = 12
 PICTURE_BYTES = 100_000

@@ -17,6 +17,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from logitlab.answers.questions import read_questions
+from logitlab.answers.work import Work
 from logitlab.authoring.release import build
 from logitlab.authoring.samples import answered, hand_in
 from logitlab.authoring.template import start_course
@@ -26,13 +28,11 @@ from logitlab.course.people import Person
 from logitlab.gradebook.marks import read_marks
 from logitlab.grading.batch import Options, grade_class
 from logitlab.notebook.cells import Cell
-from logitlab.pages.answers.questions import read_questions
-from logitlab.pages.answers.work import Work
-from logitlab.pages.report.page import write_report
+from logitlab.report.page import write_report
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser import browser_page, jupyterlab, marking_server
-from marking_samples import Writer
+from helpers.browser import browser_page, jupyterlab, marking_server
+from helpers.marking import Writer
 
 NAME, QUESTION, ANSWERS = "signs", "q_rates", 30
 # From the key going down to the next answer being painted, by the page's own clock.

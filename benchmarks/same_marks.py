@@ -15,9 +15,9 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
 from logitlab.grading.choose_runner import best_isolation, open_runner
-from logitlab.grading.job import Job, Runner
-from logitlab.grading.kernel_runner import KernelRunner
 from logitlab.grading.reference import filled_in, without_display
+from logitlab.runners.job import Job, Runner
+from logitlab.runners.kernel import KernelRunner
 from logitlab.support.parallel import in_parallel
 
 

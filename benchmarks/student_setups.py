@@ -38,7 +38,14 @@ if __name__ == "__main__":
         ):
             subprocess.run(command, check=True)
         tests = subprocess.run(
-            [sys.executable, "-m", "pytest", "-q", "tests/test_released_notebooks.py", *for_pytest],
+            [
+                sys.executable,
+                "-m",
+                "pytest",
+                "-q",
+                "tests/lessons/test_released_notebooks.py",
+                *for_pytest,
+            ],
             cwd=REPOSITORY,
             env=os.environ | {"JUPYTER_PATH": str(Path(folder, "share", "jupyter"))},
         )

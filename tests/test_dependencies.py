@@ -5,7 +5,7 @@ import sys
 import tomllib
 from importlib.metadata import packages_distributions
 
-from helpers import REPOSITORY
+from helpers.tiny import REPOSITORY
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 

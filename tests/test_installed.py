@@ -9,7 +9,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from helpers import REPOSITORY
+from helpers.tiny import REPOSITORY
 
 from logitlab.authoring.samples import answered, hand_in
 from logitlab.course.assignment import Assignment

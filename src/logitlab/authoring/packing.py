@@ -15,7 +15,7 @@ from logitlab.course.folder import Course
 from logitlab.course.handout import Handout
 from logitlab.course.side_files import Release
 from logitlab.course.stored import stored_rows
-from logitlab.gradebook.late_policy import Deadlines
+from logitlab.gradebook.late.policy import Deadlines
 from logitlab.notebook.document import cell_name, dump_document
 from logitlab.notebook.notice import notice_text
 from logitlab.support.errors import CourseError

@@ -7,12 +7,12 @@ from functools import cache
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.choose_runner import best_isolation, open_runner
-from logitlab.grading.job import Job, Run, Runner
 from logitlab.grading.reference import brief, check_reference, filled_in, reference_runs
 from logitlab.marking.asserts import error_in
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.document import cell_name
 from logitlab.notebook.outputs import ANSI_COLOUR
+from logitlab.runners.job import Job, Run, Runner
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree
 

@@ -15,7 +15,7 @@ from .exercise import Call, Exercise, Observation
 from .history import defining_cell, parsed
 from .known import RESULTS_FILE, Known
 from .pictures import ready_made
-from .repair.bench import Bench
+from .slips.bench import Bench
 from .stand_ins import LIBRARIES, TEXT_TOOLS, find_stand_in
 from .start import prepare_notebook
 from .steps import ENDLESS, Steps, crash_line

@@ -7,9 +7,9 @@ from . import wording
 from .crashes import explain_crash
 from .exercise import Call, Example, Exercise, Observation
 from .known import Known
-from .repair.distance import gaps
-from .repair.edit import Pointer, Slip
-from .repair.search import Repair, Search
+from .slips.distance import gaps
+from .slips.edit import Pointer, Slip
+from .slips.search import Repair, Search
 
 STAND_IN = "stand-in"
 # These only say where to start looking, which a named mistake does better.

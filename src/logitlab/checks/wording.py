@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Sequence
 
-from .repair.edit import Pointer, Slip
-from .repair.remarks import ignored
+from .slips.edit import Pointer, Slip
+from .slips.remarks import ignored
 
 # The student believes that the step is there, so a hint to add it would only puzzle them.
 BELIEVED_DONE = {Slip.DISCARDED, Slip.UNUSED}

@@ -1,7 +1,7 @@
 """What the grading container runs. It starts as `logitlab grade` does, and is as quick."""
 
 from logitlab.cli import prepare_process
-from logitlab.sandbox.process import start_ahead
+from logitlab.runners.sandbox.process import start_ahead
 
 if __name__ == "__main__":
     prepare_process()

@@ -22,14 +22,14 @@ def grade(
     ] = False,
 ) -> None:
     """Grade submitted/, write feedback pages and list the marks."""
-    from logitlab.sandbox.process import start_ahead
+    from logitlab.runners.sandbox.process import start_ahead
 
     start_ahead()
 
     from logitlab.course.folder import Course
     from logitlab.grading.batch import Options, grade_class
     from logitlab.grading.summary import print_summary
-    from logitlab.sandbox.isolation import Isolation
+    from logitlab.runners.sandbox.isolation import Isolation
 
     course = Course.find()
     options = Options(Isolation.NONE if no_isolation else Isolation.FULL, force, run_all)

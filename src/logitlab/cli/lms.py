@@ -92,7 +92,7 @@ def late(
 def feedback(assignment: Assignment, students: Students = None) -> None:
     """Update the feedback pages after marking by hand."""
     from logitlab.course.folder import Course
-    from logitlab.pages.feedback.writer import refresh_feedback
+    from logitlab.feedback.writer import refresh_feedback
 
     course = Course.find()
     standings = refresh_feedback(course, assignment, students)

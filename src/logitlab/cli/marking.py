@@ -54,19 +54,19 @@ def mark(
     if importing + (share is not None) + (student is not None) > 1:
         raise CourseError("Give only one of --share, --import and --student.")
     from logitlab.course.folder import Course
-    from logitlab.pages.marking.classwork import classwork_of
+    from logitlab.manual_grading.classwork import classwork_of
 
     classwork = classwork_of(Course.find().root, assignment)
     if files:
-        from logitlab.pages.marking.importing import import_marks
+        from logitlab.manual_grading.importing import import_marks
 
         print(*import_marks(classwork, files).lines(assignment), sep="\n")
     elif share is not None:
-        from logitlab.pages.marking import sharing
+        from logitlab.manual_grading import sharing
 
         print(*sharing.share(classwork, share, by, take_back=take_back), sep="\n")
     else:
-        from logitlab.pages.marking.server import serve
+        from logitlab.manual_grading.server import serve
 
         serve(classwork, student, port, browser=not no_browser)
 
@@ -82,7 +82,7 @@ def report(
 ) -> None:
     """Write a page on how the class did, what to reteach, and whose work is alike."""
     from logitlab.course.folder import Course
-    from logitlab.pages.report.page import write_report
+    from logitlab.report.page import write_report
 
     course = Course.find()
     if groups:

@@ -12,9 +12,9 @@ from logitlab.course.receipt import Receipt, read_receipt
 from logitlab.course.record import Record, read_record
 from logitlab.gradebook.adoption import is_as_graded
 from logitlab.gradebook.cleared_flags import read_cleared_flags
-from logitlab.gradebook.deadlines import settled_marks
 from logitlab.gradebook.freshness import outdated
-from logitlab.gradebook.lateness import Lateness
+from logitlab.gradebook.late.deadlines import settled_marks
+from logitlab.gradebook.late.lateness import Lateness
 from logitlab.gradebook.marks import OLDER_WORK, Marks
 from logitlab.support.errors import CourseError
 

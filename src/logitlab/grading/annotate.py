@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 from logitlab.course.record import CellResult
-from logitlab.grading.job import Run
-from logitlab.grading.rebuild import Rebuilt
 from logitlab.notebook.cells import EXPERIMENT, Cell, Output
 from logitlab.notebook.outputs import cleaned, notice, picture_in
+from logitlab.runners.job import Run
+from logitlab.submission.rebuild import Rebuilt
 
 SAVED = "Not run during grading. This is the output that was saved in the submitted notebook."
 NOT_SAVED = "Not run during grading, and the submitted notebook has no saved output for it."

@@ -8,9 +8,10 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.config import refuse_unsupported
 from logitlab.course.folder import Course
 from logitlab.course.record import RECORD_FILE, read_record
+from logitlab.feedback.writer import copy_exchange_files, write_pages
 from logitlab.gradebook.adoption import adopt_hand_marks
-from logitlab.gradebook.deadlines import Deadlines, read_timestamp
 from logitlab.gradebook.freshness import outdated
+from logitlab.gradebook.late.deadlines import Deadlines, read_timestamp
 from logitlab.gradebook.marks import Marks, read_marks
 from logitlab.gradebook.recording import Recorder
 from logitlab.gradebook.standing import Standing, lacks_marks, standings_in
@@ -22,8 +23,7 @@ from logitlab.grading.nbgrader_settings import AutogradeSettings
 from logitlab.grading.reference import check_reference
 from logitlab.marking.generated import refresh_support
 from logitlab.notebook.master import find_lab
-from logitlab.pages.feedback.writer import copy_exchange_files, write_pages
-from logitlab.sandbox.isolation import Isolation
+from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.support.console import with_progress
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_atomically

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.job import Runner
 from logitlab.grading.plain_runner import PlainRunner
-from logitlab.sandbox.isolation import Isolation, NoKernel, why_not_isolated
-from logitlab.sandbox.launch import namespace_problem
+from logitlab.runners.job import Runner
+from logitlab.runners.sandbox.isolation import Isolation, NoKernel, why_not_isolated
+from logitlab.runners.sandbox.launch import namespace_problem
 from logitlab.support.errors import CourseError
 from logitlab.support.parallel import in_parallel
 
@@ -57,10 +57,10 @@ def _on_this_system(
     assignment: Assignment, isolation: Isolation, held: contextlib.ExitStack
 ) -> Runner:
     if sys.platform != "linux":
-        from logitlab.grading.kernel_runner import KernelRunner
+        from logitlab.runners.kernel import KernelRunner
 
         return KernelRunner(assignment)
-    from logitlab.grading.runner import ForkRunner
+    from logitlab.runners.fork import ForkRunner
 
     fast = None
     if any(master.is_python for master in assignment.masters.values()):

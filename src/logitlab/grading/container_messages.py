@@ -16,9 +16,9 @@ from traitlets.config import Config
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.limits import Limits
-from logitlab.grading.job import Abandoned, Run
 from logitlab.marking.asserts import Asserted
-from logitlab.sandbox.process import HEADER
+from logitlab.runners.job import Abandoned, Run
+from logitlab.runners.sandbox.process import HEADER
 from logitlab.support.errors import CourseError
 
 COURSE = "/course"

@@ -11,11 +11,11 @@ from typing import TypeVar
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.container_messages import COURSE, START, Reply, packed, receive, send
-from logitlab.grading.course_copy import course_files
-from logitlab.grading.job import Job, Run
-from logitlab.sandbox.container import built_image, find_engine, running
-from logitlab.sandbox.image import build_files
-from logitlab.sandbox.shared_folders import shared_folders
+from logitlab.runners.course_copy import course_files
+from logitlab.runners.job import Job, Run
+from logitlab.runners.sandbox.container import built_image, find_engine, running
+from logitlab.runners.sandbox.image import build_files
+from logitlab.runners.sandbox.shared_folders import shared_folders
 from logitlab.support.errors import CourseError
 from logitlab.support.files import list_files
 

@@ -15,9 +15,9 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.folder import CONFIG_FILE
 from logitlab.grading.choose_runner import open_runner
 from logitlab.grading.container_messages import COURSE, START, Reply, receive, send
-from logitlab.grading.job import Abandoned, Job, Runner
-from logitlab.sandbox.isolation import Isolation
-from logitlab.sandbox.users import require_users
+from logitlab.runners.job import Abandoned, Job, Runner
+from logitlab.runners.sandbox.isolation import Isolation
+from logitlab.runners.sandbox.users import require_users
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_tree
 

@@ -13,15 +13,15 @@ from logitlab.course.submission import Submission, read_submission
 from logitlab.grading.annotate import annotated
 from logitlab.grading.explain import Explainer
 from logitlab.grading.flags import flags_for_losses, flags_for_repairs
-from logitlab.grading.job import Abandoned, Job, Run, Runner
-from logitlab.grading.loose_work import LooseWork, other_files
-from logitlab.grading.match_files import match_files
 from logitlab.grading.nbgrader_settings import AutogradeSettings
-from logitlab.grading.rebuild import Rebuilt, rebuild
 from logitlab.grading.retry import run_and_retry
 from logitlab.marking.asserts import Asserted, excuse_last_value
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import Cell, dump_cells, without_experiments
+from logitlab.runners.job import Abandoned, Job, Run, Runner
+from logitlab.submission.loose_work import LooseWork, other_files
+from logitlab.submission.match_files import match_files
+from logitlab.submission.rebuild import Rebuilt, rebuild
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree, replace_tree
 

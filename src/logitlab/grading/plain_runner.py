@@ -5,10 +5,10 @@ import copy
 from pathlib import Path
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.job import Abandoned, Job, Run, Runner
 from logitlab.grading.reference import reference_runs
 from logitlab.marking.asserts import excuse_last_value
-from logitlab.sandbox.isolation import Isolation, NoKernel
+from logitlab.runners.job import Abandoned, Job, Run, Runner
+from logitlab.runners.sandbox.isolation import Isolation, NoKernel
 
 
 class PlainRunner:
@@ -57,7 +57,7 @@ class PlainRunner:
 
     def _run_in_kernel(self, job: Job) -> Run:
         # The usual class needs no kernel, and doesn't wait for these libraries to load.
-        from logitlab.grading.kernel_runner import KernelRunner
+        from logitlab.runners.kernel import KernelRunner
 
         return KernelRunner(self._assignment, self._isolation, self._base).run(job)
 

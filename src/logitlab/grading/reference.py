@@ -11,11 +11,11 @@ from itertools import takewhile
 from types import CodeType
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.job import Job, Run, Runner
 from logitlab.marking.asserts import excuse_last_value
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell, dump_cells
 from logitlab.notebook.master import Master
+from logitlab.runners.job import Job, Run, Runner
 from logitlab.support.errors import CourseError
 
 HIDDEN_GLOBALS = {"np", *vars(builtins)}

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.job import Run
 from logitlab.notebook.cells import ADDED, Cell
 from logitlab.notebook.names import ANY_NAME, definitions_in, names_in, only_defines, statements_in
+from logitlab.runners.job import Run
 
 RESET = re.compile(r"get_ipython\(\)\.run_line_magic\('reset")
 

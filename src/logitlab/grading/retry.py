@@ -4,10 +4,10 @@ import contextlib
 from dataclasses import replace
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.job import Abandoned, Job, Run, Runner
 from logitlab.grading.repairs import Repaired, with_last_definitions, without_stray_lines
 from logitlab.marking.asserts import Asserted
 from logitlab.marking.verdict import Verdict
+from logitlab.runners.job import Abandoned, Job, Run, Runner
 
 
 def run_and_retry(assignment: Assignment, runner: Runner, job: Job) -> tuple[Run, dict[str, str]]:

@@ -85,7 +85,7 @@ class FreshFeedback:
 
 class ReleaseFeedback(FreshFeedback, ExchangeReleaseFeedback):
     def copy_files(self) -> None:
-        from logitlab.pages.feedback.writer import came_by_exchange
+        from logitlab.feedback.writer import came_by_exchange
 
         course, assignment = Course(Path(self.coursedir.root)), self.coursedir.assignment_id
         asked = _matching(self.coursedir.student_id or "*", course.students(assignment))

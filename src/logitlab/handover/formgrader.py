@@ -19,7 +19,7 @@ from logitlab.course.folder import Course
 from logitlab.course.gradebook_url import gradebook_url, is_misread
 from logitlab.course.record import RECORD_FILE
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.deadlines import settled_marks
+from logitlab.gradebook.late.deadlines import settled_marks
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import number
 

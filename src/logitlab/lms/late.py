@@ -4,10 +4,10 @@ from pathlib import Path
 
 from logitlab.course.folder import Course
 from logitlab.course.people import People, Person
-from logitlab.gradebook.deadlines import due_date, settled_marks
-from logitlab.gradebook.late_policy import Deadlines
-from logitlab.gradebook.late_sheet import LateSheet, read_late_rows
-from logitlab.gradebook.rulings import read_ruling
+from logitlab.gradebook.late.deadlines import due_date, settled_marks
+from logitlab.gradebook.late.overrides import read_ruling
+from logitlab.gradebook.late.policy import Deadlines
+from logitlab.gradebook.late.sheet import LateSheet, read_late_rows
 from logitlab.gradebook.students import read_students
 from logitlab.support.listing import section
 from logitlab.support.sheet import count, number

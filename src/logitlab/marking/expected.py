@@ -15,8 +15,8 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 
 from logitlab.checks.history import plain_python
-from logitlab.checks.repair.bench import Bench
-from logitlab.checks.repair.trail import Checksums
+from logitlab.checks.slips.bench import Bench
+from logitlab.checks.slips.trail import Checksums
 from logitlab.checks.steps import Steps
 from logitlab.checks.watch import restore, watch
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from logitlab.checks.crashes import EXPLANATIONS
-from logitlab.checks.repair.edit import Pointer, Slip
-from logitlab.checks.repair.search import Repair
+from logitlab.checks.slips.edit import Pointer, Slip
+from logitlab.checks.slips.search import Repair
 
 LONGEST_TEXT = 600
 MOST_REPAIRS = 4

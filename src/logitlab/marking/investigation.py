@@ -14,8 +14,8 @@ from logitlab.checks.compare import brief
 from logitlab.checks.crashes import UNREADABLE_CELL
 from logitlab.checks.known import RESULTS_FILE
 from logitlab.checks.plain import decode
-from logitlab.checks.repair.edit import Slip
-from logitlab.checks.repair.search import Repair
+from logitlab.checks.slips.edit import Slip
+from logitlab.checks.slips.search import Repair
 from logitlab.marking import probes
 from logitlab.marking.attempt import Attempt, Examination
 from logitlab.marking.findings import MOST_REPAIRS, Findings

@@ -8,13 +8,13 @@ from logitlab.authoring.audit.mutants import mutants
 from logitlab.checks.checker import STAND_IN
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import Catalogue, KnownAnswer
-from logitlab.grading.job import Abandoned, Job, Run, Runner
 from logitlab.grading.reference import filled_in, without_display
 from logitlab.marking.asserts import excuse_last_value
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import without_experiments
 from logitlab.notebook.master import Master
 from logitlab.notebook.names import names_in
+from logitlab.runners.job import Abandoned, Job, Run, Runner
 
 
 class Kind(StrEnum):

@@ -4,8 +4,8 @@ from pathlib import Path, PurePosixPath
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.submission import Submission
-from logitlab.grading.match_files import match_files
 from logitlab.lms.collect.tidy import FreeNames
+from logitlab.submission.match_files import match_files
 from logitlab.support.files import read_tree
 
 CARRIED = "Carried over from the replaced work, because the resubmission has none: "

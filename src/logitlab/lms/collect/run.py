@@ -10,7 +10,7 @@ from logitlab.course.folder import Course
 from logitlab.course.people import MOODLE, PLAIN, People, Person
 from logitlab.course.receipt import read_receipt
 from logitlab.course.submission import TIMESTAMP_FILE
-from logitlab.gradebook.deadlines import Deadlines
+from logitlab.gradebook.late.deadlines import Deadlines
 from logitlab.gradebook.students import is_temporary, read_students, save_students
 from logitlab.lms.collect.archive import Unpacker, Unusable, open_download
 from logitlab.lms.collect.filing import file_work

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.submission import TIMESTAMP_FILE, Submission
-from logitlab.grading.match_files import match_files
 from logitlab.lms.collect.archive import Unusable
+from logitlab.submission.match_files import match_files
 
 Parts = tuple[str, ...]
 MAX_VERSIONS = 10

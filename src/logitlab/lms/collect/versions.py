@@ -5,7 +5,7 @@ from pathlib import Path
 
 from logitlab.course.folder import Course
 from logitlab.course.receipt import Receipt, read_receipt
-from logitlab.gradebook.deadlines import read_timestamp
+from logitlab.gradebook.late.deadlines import read_timestamp
 from logitlab.support.errors import CourseError
 
 

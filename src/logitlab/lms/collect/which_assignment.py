@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.submission import Submission
-from logitlab.grading.match_files import CLEAR_LIKENESS, match_files
 from logitlab.lms.collect.archive import Unpacker, Unusable
 from logitlab.lms.collect.layout import Bundle
 from logitlab.lms.collect.tidy import may_be_notebook
+from logitlab.submission.match_files import CLEAR_LIKENESS, match_files
 from logitlab.support.errors import CourseError
 
 

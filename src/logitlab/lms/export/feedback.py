@@ -7,10 +7,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from logitlab.course.assignment import Assignment
 from logitlab.course.people import CANVAS, MOODLE
 from logitlab.course.receipt import DEFAULT_GROUP
+from logitlab.feedback.writer import rubrics_of, write_pages
 from logitlab.gradebook.standing import Standing
 from logitlab.lms.export.entries import NO_GROUP, Recipient
 from logitlab.lms.roster.read import Roster
-from logitlab.pages.feedback.writer import rubrics_of, write_pages
 from logitlab.support.sheet import squash
 
 OPENABLE = (".html", ".htm", ".zip", ".ipynb")
@@ -59,8 +59,8 @@ class FeedbackPack:
 
     def _for_canvas(self, standing: Standing, page: bytes) -> dict[str, bytes]:
         """Canvas gives it the name of the student's own upload, so it must be that kind of file."""
-        from logitlab.pages.feedback.as_notebook import render_notebook
-        from logitlab.pages.feedback.content import Feedback
+        from logitlab.feedback.as_notebook import render_notebook
+        from logitlab.feedback.content import Feedback
 
         receipt = standing.receipt
         uploads = receipt.uploads or {receipt.prefix: "work.ipynb"}

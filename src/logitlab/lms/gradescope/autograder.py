@@ -14,7 +14,7 @@ from logitlab.course.record import CellResult
 from logitlab.grading.choose_runner import open_runner
 from logitlab.grading.grader import Grader
 from logitlab.grading.reference import check_reference
-from logitlab.sandbox.isolation import Isolation
+from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.support.files import list_files, write_atomically
 
 STUDENT = "student"

@@ -1,0 +1,56 @@
+"""A student's feedback as a notebook, for an LMS that hands it back under a notebook's name."""
+
+import re
+from dataclasses import replace
+
+from logitlab.feedback.content import Exercise, Feedback
+from logitlab.notebook.cells import Cell, dump_cells
+from logitlab.support.sheet import number
+
+
+def render_notebook(feedback: Feedback) -> bytes:
+    opening = [f"# {feedback.assignment.name}: your feedback", f"## {feedback.total}"]
+    opening += ["\n".join(f"- {what}: {figure}" for what, figure in feedback.sum_lines)]
+    cells = [_text(*opening, *map(_literal, feedback.notes))]
+    for exercise in feedback.to_read:
+        cells += _explained(exercise)
+    for notebook in feedback.notebooks:
+        cells += [_text(f"### {title}", comment) for title, comment in notebook.remarks]
+    marks = (f"- {each.title}: {each.score}" for each in feedback.exercises)
+    cells.append(_text("## All marks", "\n".join(marks)))
+    for notebook in (each for each in feedback.notebooks if each.cells):
+        cells += [_text("---", f"# {notebook.name}.ipynb, as it was graded"), *notebook.cells]
+    # Without nbgrader's metadata, it isn't taken for work if it is handed in by mistake.
+    return dump_cells([replace(cell, id=f"cell-{n}", metadata={}) for n, cell in enumerate(cells)])
+
+
+def _explained(exercise: Exercise) -> list[Cell]:
+    rubric = (
+        f"{'✓' if met and points > 0 else '✗'} {text} ({number(points * met)})"
+        for text, points, met in exercise.rubric
+    )
+    cells = [
+        _text(
+            f"### {exercise.title}: {exercise.score}",
+            *map(_literal, exercise.reasons),
+            *(f"**Your marker's comment**\n\n{comment}" for comment in exercise.comments),
+            "\n".join(f"- {line}" for line in (*map(_literal, exercise.checklist), *rubric)),
+        )
+    ]
+    if exercise.answer and exercise.answer.is_code:
+        lines = enumerate(exercise.answer.source.split("\n"), 1)
+        code = "\n".join(line + "  # <-- look here" * (n in exercise.lines) for n, line in lines)
+        cells.append(_text(f"````python\n{code}\n````"))
+    elif exercise.answer:
+        cells.append(exercise.answer)
+    return cells
+
+
+def _text(*paragraphs: str) -> Cell:
+    return Cell("markdown", "\n\n".join(filter(None, paragraphs)))
+
+
+def _literal(text: str) -> str:
+    """Plain text as Markdown, in which only `code` has a meaning."""
+    escaped = re.sub(r"(`[^`\n]+`)|[*_<$\[#+\\]", lambda found: found[1] or f"\\{found[0]}", text)
+    return escaped.replace("\n", "  \n")

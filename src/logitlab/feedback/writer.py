@@ -1,0 +1,132 @@
+"""Keeping feedback/ in step with the graded notebooks and the gradebook."""
+
+import secrets
+from collections.abc import Collection
+from pathlib import Path
+
+from logitlab.course.assignment import Assignment
+from logitlab.course.config import refuse_unsupported
+from logitlab.course.folder import Course
+from logitlab.course.record import RECORD_FILE
+from logitlab.course.submission import EXCHANGE_FILES
+from logitlab.gradebook.marks import CellKey
+from logitlab.gradebook.rubrics import Checklist, checklists_for_feedback
+from logitlab.gradebook.standing import Standing, standings_in
+from logitlab.gradebook.students import find_students
+from logitlab.support.errors import CourseError
+from logitlab.support.files import digest, read_tree, write_atomically
+from logitlab.support.parallel import in_parallel
+
+STAMP_FILE = ".written-from"
+NO_ADDRESS = b"not-from-the-exchange-"
+Rubrics = dict[str, dict[CellKey, Checklist]]
+
+
+def refresh_feedback(course: Course, assignment: str, typed: list[str] | None) -> list[Standing]:
+    """Returns those who have a page."""
+    refuse_unsupported(course.config, "feedback")
+    with course.exclusively():
+        work, chosen = Assignment(course, assignment), find_students(course, typed or [])
+        standings, _ = standings_in(work, {}, chosen or None)
+        graded = {student: each for student, each in standings.items() if each.last_marks}
+        if not graded or graded.keys() < set(chosen):
+            whose = ", ".join(sorted(set(chosen) - graded.keys())) or "anyone"
+            raise CourseError(
+                f"There is no graded work of {whose}. Run `logitlab grade {assignment}`."
+            )
+        write_pages(work, graded.values())
+    return list(graded.values())
+
+
+def write_pages(assignment: Assignment, standings: Collection[Standing]) -> None:
+    """Pages that would come out the same are left alone."""
+    course, name = assignment.course, assignment.name
+    rubrics = rubrics_of(assignment, standings)
+    titles = [repr(master.titles) for master in assignment.masters.values()]
+    shared = digest([*read_tree(Path(__file__).parent).values(), *titles])
+    due = {}
+    for standing in (each for each in standings if each.last_marks):
+        student = standing.student.id
+        graded, folder = course.autograded(student, name), course.feedback(student, name)
+        sources = [*graded.glob(RECORD_FILE), *sorted(graded.glob("*.ipynb"))]
+        told = standing.last_marks, standing.withheld, standing.lateness, rubrics.get(student)
+        stamp = digest([shared, repr(told), *(str(path.stat().st_mtime_ns) for path in sources)])
+        pages = _pages(assignment, student)
+        if _content(folder / STAMP_FILE) != _with_sizes(stamp, pages):
+            due[student] = standing, pages, stamp
+        _address(graded, folder)
+    if due:
+        _write(assignment, due, rubrics)
+
+
+def rubrics_of(assignment: Assignment, standings: Collection[Standing]) -> Rubrics:
+    marks = {each.student.id: each.last_marks for each in standings if each.last_marks}
+    return checklists_for_feedback(assignment.course, assignment.name, marks)
+
+
+def _write(
+    assignment: Assignment, due: dict[str, tuple[Standing, list[Path], str]], rubrics: Rubrics
+) -> None:
+    # Not loaded for a run that changes nothing.
+    from logitlab.feedback.content import Feedback
+    from logitlab.feedback.page import render_page
+
+    course = assignment.course
+    mode = course.config.GenerateFeedback.get("permissions", course.directory.groupshared and 664)
+
+    def write(student: str) -> None:
+        standing, pages, stamp = due[student]
+        content = render_page(Feedback(assignment, standing, rubrics.get(student, {})))
+        folder = course.feedback(student, assignment.name)
+        for old in set(folder.glob("*.html")).difference(pages):
+            old.unlink()
+        for page in pages:
+            write_atomically(page, content.encode(errors="replace"))
+            if mode:
+                page.chmod(int(str(mode), 8))
+        write_atomically(folder / STAMP_FILE, _with_sizes(stamp, pages))
+
+    list(in_parallel(write, due))
+
+
+def _pages(assignment: Assignment, student: str) -> list[Path]:
+    """The one page goes under each name that nbgrader's exchange could be asked for."""
+    course, names = assignment.course, set(assignment.masters)
+    if came_by_exchange(course, student, assignment.name):
+        names.update(
+            path.stem for path in course.submitted(student, assignment.name).glob("*.ipynb")
+        )
+    return [course.feedback(student, assignment.name) / f"{name}.html" for name in sorted(names)]
+
+
+def _with_sizes(stamp: str, pages: list[Path]) -> bytes:
+    """So that a page that is deleted, or that nbgrader writes over, is written again."""
+    return digest([stamp, *(str(p.is_file() and p.stat().st_size) for p in pages)]).encode()
+
+
+def came_by_exchange(course: Course, student: str, assignment: str) -> bool:
+    return all((course.autograded(student, assignment) / name).is_file() for name in EXCHANGE_FILES)
+
+
+def _address(graded: Path, folder: Path) -> None:
+    """nbgrader's release stops for the class at a folder that lacks the exchange's files."""
+    for name in EXCHANGE_FILES:
+        present = _content(folder / name)
+        # With a made-up secret, the page is released under a name that nobody can ask for.
+        made_up = present if present and present.startswith(NO_ADDRESS) else None
+        content = _content(graded / name) or made_up or NO_ADDRESS + secrets.token_hex().encode()
+        if content != present:
+            write_atomically(folder / name, content)
+
+
+def copy_exchange_files(source: Path, target: Path) -> None:
+    for name in EXCHANGE_FILES:
+        content = _content(source / name)
+        if content is None:
+            (target / name).unlink(missing_ok=True)
+        elif content != _content(target / name):
+            write_atomically(target / name, content)
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() and not path.is_symlink() else None

@@ -1,0 +1,1 @@
+"""Due times, extensions and late penalties."""

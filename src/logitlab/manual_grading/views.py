@@ -1,0 +1,111 @@
+"""Questions and answers as HTML. Whatever a student or a marker typed stays text."""
+
+import base64
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import cache, partial
+from typing import Any
+
+from markupsafe import Markup
+
+from logitlab.answers.questions import Question
+from logitlab.answers.work import Work
+from logitlab.course.assignment import Assignment
+from logitlab.course.limits import MB
+from logitlab.gradebook.rubrics import Item
+from logitlab.notebook.cells import Cell, as_text
+from logitlab.notebook.outputs import picture_in
+from logitlab.render import markup
+from logitlab.render.pictures import Files, picture_type
+from logitlab.support.templates import load_template
+
+LARGEST_FILE = 20 * MB
+# Other files, such as a second notebook, stay out of pages that are sent to markers.
+DOCUMENT = re.compile(r"\.(png|jpe?g|gif|webp|heic|pdf|docx?|odt|rtf|pages|txt|md)", re.I)
+
+
+@cache
+def macros() -> Any:
+    return load_template(
+        "logitlab.manual_grading",
+        "parts.html",
+        code=markup.code,
+        sentences=markup.sentences,
+        number="{:g}".format,
+    ).module
+
+
+def question_view(assignment: Assignment, question: Question) -> dict[str, Any]:
+    render = partial(_cell, files=assignment.support)
+    return {
+        "id": question.id,
+        "title": question.title,
+        "points": question.points,
+        "brief": macros().brief(
+            [render(cell) for cell in question.prompt],
+            question.model and question.model.source.strip() and render(question.model),
+        ),
+        "notes": markup.prose(question.scheme.notes),
+    }
+
+
+def item_views(items: list[Item]) -> list[dict[str, Any]]:
+    return [asdict(item) | {"html": markup.prose(item.text)} for item in items]
+
+
+def answer_view(work: Work, question: Question) -> dict[str, list[str]]:
+    """What the student wrote, and the evidence for it, as blocks that don't name them."""
+    answer, render = work.answer(question), partial(own_cell, work, question.key[0])
+    parts = macros()
+    others = {"Added nearby": answer.nearby, "Added elsewhere in the notebook": answer.elsewhere}
+    written = [
+        *([render(answer.cell)] if answer.cell else []),
+        *(parts.aside(where, map(render, cells)) for where, cells in others.items() if cells),
+    ]
+    return {
+        "answer": [*written, *file_views(work, "".join(written))],
+        "evidence": [
+            *(block for cell in answer.evidence for block in _outputs(work, cell)),
+            *(block for cell in answer.cited for block in _outputs(work, cell, with_text=False)),
+            *(parts.folded(f"Their {cell.grade_id}", render(cell)) for cell in answer.code),
+        ],
+    }
+
+
+def own_cell(work: Work, notebook: str, cell: Cell) -> Markup:
+    # A student who had the master could have pasted its hidden tests in.
+    hidden = work.assignment.masters[notebook].hidden_part
+    source = work.anonymous(hidden.sub("(left out)", cell.source))
+    # Links to pictures lose the student's name too, so the pictures must be found without it.
+    attachments = {work.anonymous(name): bundle for name, bundle in cell.attachments.items()}
+    files = {work.anonymous(name): path for name, path in work.files.items()}
+    return _cell(Cell(cell.kind, source, attachments=attachments), files) + Markup("").join(
+        _outputs(work, cell)
+    )
+
+
+def file_views(work: Work, shown: str) -> Iterator[Markup]:
+    """The files that aren't in `shown` already, without their names, which often are students'."""
+    for path in work.files.values():
+        fits = DOCUMENT.fullmatch(path.suffix) and path.stat().st_size <= LARGEST_FILE
+        encoded = base64.b64encode(path.read_bytes()).decode() if fits else ""
+        if not (encoded and encoded in shown):
+            yield macros().file(path.suffix.lower(), picture_type(path.name), encoded)
+
+
+def _cell(cell: Cell, files: Files) -> Markup:
+    return macros().code(cell.source) if cell.is_code else markup.cell_prose(cell, files)
+
+
+def _outputs(work: Work, cell: Cell, *, with_text: bool = True) -> list[Markup]:
+    blocks = []
+    for output in cell.outputs:
+        data = output.get("data", {})
+        text = as_text(output.get("text") or data.get("text/plain"))
+        text = text or "\n".join(output.get("traceback", []))
+        if picture := picture_in(data):
+            blocks.append(macros().plot(*picture))
+        elif with_text and text.strip():
+            blocks.append(macros().output(work.anonymous(text.strip("\n"))))
+    return blocks

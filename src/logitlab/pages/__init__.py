@@ -1,1 +1,0 @@
-"""What people read: feedback, the report and the marking page."""

@@ -1,0 +1,1 @@
+"""Cells, Markdown and pictures as safe HTML."""

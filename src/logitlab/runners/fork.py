@@ -1,0 +1,153 @@
+"""Running a notebook in a confined fork of a warm process, and marking it from outside."""
+
+import contextlib
+import dataclasses
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from logitlab.course.assignment import Assignment
+from logitlab.marking.judge import Judge
+from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell, Output
+from logitlab.notebook.names import only_defines
+from logitlab.notebook.outputs import NO_SHELL
+from logitlab.runners.execution import Execution
+from logitlab.runners.job import Job, Run
+from logitlab.runners.sandbox.isolation import Isolation
+from logitlab.runners.sandbox.pool import WarmPool
+from logitlab.runners.sandbox.process import Process
+from logitlab.runners.sandbox.sandbox import Role
+
+# Once one cell has been stopped, checks and pictures get this share of the time limit.
+DISPLAY_SHARE = 1 / 20
+LACKS = {
+    "shell commands": re.compile(re.escape(NO_SHELL)),
+    "other programs, or rights over files": re.compile(
+        r"PermissionError|Operation not permitted|Permission denied|disk I/O error"
+    ),
+}
+
+
+@dataclasses.dataclass
+class ForkRunner:
+    assignment: Assignment
+    pool: WarmPool
+
+    @classmethod
+    @contextlib.contextmanager
+    def started(cls, assignment: Assignment, isolation: Isolation) -> Iterator["ForkRunner"]:
+        with WarmPool.started(assignment, isolation) as pool:
+            yield cls(assignment, pool)
+
+    def run(self, job: Job) -> Run:
+        with contextlib.ExitStack() as held:
+            execution = ForkExecution(self.assignment, job, held, self.pool)
+            execution.start()
+            execution.mark()
+            execution.finish()
+        return execution.run
+
+
+class SnapshotMissed(Exception):
+    """A cell that seemed harmless has taken memory which earlier tests might need."""
+
+
+class ForkExecution(Execution):
+    def __init__(
+        self, assignment: Assignment, job: Job, held: contextlib.ExitStack, pool: WarmPool
+    ) -> None:
+        super().__init__(assignment, job, held)
+        self._pool = pool
+        self._snapshots: dict[str, Process] = {}
+        """By test, the process that holds the notebook's state at that cell."""
+        self._is_wary = False
+
+    def _restart(self) -> None:
+        job, self._snapshots = self._job, {}
+        self._sandbox = self._held.enter_context(self._pool.sandbox(job.notebook, job.deps))
+        # As under nbgrader, what a cell has set by then is kept. Only asserts could need it.
+        self._sandbox.notebook.interrupts = self._assignment.is_plain
+        self.run.outputs |= self._pool.leading_outputs[job.notebook]
+
+    def _clock(self) -> float:
+        return self._sandbox.notebook.clock()
+
+    def _run_cells(self) -> bool:
+        try:
+            return super()._run_cells()
+        except SnapshotMissed:
+            self._is_wary = True
+            return False
+
+    def _run_cell(self, cell: Cell) -> None:
+        sandbox, notebook, seconds = self._sandbox, self._sandbox.notebook, self._seconds
+        test = self._test_in(cell)
+        # Forking is the costliest step, so tests share one state until a cell may alter it.
+        waiting = [name for name, process in self._snapshots.items() if process is notebook]
+        is_risky = bool(waiting and (test and not test.code or _may_alter_objects(cell)))
+        is_spared = is_risky and cell.is_editable and self._is_harmless(cell)
+        if is_risky and not is_spared:
+            self._snapshots |= dict.fromkeys(waiting, sandbox.snapshot(notebook, seconds))
+            notebook.ask("drop_bookmarks", seconds=seconds)
+        if test and not test.code:
+            self._run_asserts(cell, test)
+            return
+        role = _role(cell)
+        if role is Role.DISPLAY and self.run.stopped:
+            # These earn nothing, so one endless loop needn't be waited for in each of them.
+            seconds = max(seconds * DISPLAY_SHARE, min(seconds, 1))
+        self.run.outputs[cell.id] = sandbox.run_cell(self._sources[cell.id], seconds, role)
+        if is_spared and not sandbox.holds_little_memory():
+            raise SnapshotMissed
+        self._note_lacks(self.run.outputs[cell.id])
+        if cell.id in self.run.stopped and (cell.is_answer or cell.is_test):
+            notebook.ask("remember", cell.source, seconds=self._seconds)
+        if test and self._job.marked:
+            notebook.ask("bookmark", test.name, seconds=self._seconds)
+            self._snapshots[test.name] = notebook
+
+    def _is_harmless(self, cell: Cell) -> bool:
+        """Most scratch cells only calculate, with numbers of their own or with read-only data."""
+        if self._is_wary or not self._sandbox.holds_little_memory():
+            return False
+        notebook = self._sandbox.notebook
+        return notebook.ask("is_harmless", self._sources[cell.id], seconds=self._seconds) is True
+
+    def _run_parts(self, parts: list[str]) -> list[list[Output]]:
+        reported = self._sandbox.run_asserts(parts, self._seconds)
+        self._note_lacks([output for outputs in reported for output in outputs])
+        return reported
+
+    def _note_lacks(self, outputs: list[Output]) -> None:
+        if self._assignment.is_plain and not self.run.lacked:
+            text = " ".join(str(each.get("text") or each.get("traceback")) for each in outputs)
+            self.run.lacked = next((what for what, sign in LACKS.items() if sign.search(text)), "")
+
+    def mark(self) -> None:
+        """Run the tests that award criteria. Asserts have been marked as they ran."""
+        if not self._snapshots:
+            return
+        secrets = self._assignment.secrets
+        secrets = dataclasses.replace(secrets, seed=self._job.seed or secrets.seed)
+        judge = Judge(self._master, secrets, explains=self._job.explained)
+        self._sandbox.begin_tests()
+        sessions = {
+            test: partial(self._sandbox.session, snapshot, test, self._seconds)
+            for test, snapshot in self._snapshots.items()
+        }
+        self.run.verdicts |= judge.verdicts(self._job.cells, sessions)
+
+    def finish(self) -> None:
+        self._sandbox.end_processes()
+        self._keep_files(self._sandbox.scratch)
+
+
+def _role(cell: Cell) -> Role:
+    if cell.is_editable:
+        return Role.OWN
+    return Role.DISPLAY if cell.is_test or {EXPERIMENT, PICTURE} & set(cell.tags) else Role.GIVEN
+
+
+def _may_alter_objects(cell: Cell) -> bool:
+    """A cell that merely binds names can't: each test is given back the names that it saw."""
+    return EXPERIMENT in cell.tags or cell.is_editable and not only_defines(cell.source)

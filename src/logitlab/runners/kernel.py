@@ -1,0 +1,129 @@
+"""Running a notebook in a real Jupyter kernel, with its tests beside the student's code.
+
+That suits a plain assignment. Tests with criteria lose their secrecy, so they come here only on a
+system that can't fork, where nothing is isolated anyway.
+"""
+
+import contextlib
+import inspect
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from logitlab.checks.watch import seed_generators
+from logitlab.course.assignment import Assignment
+from logitlab.marking.kernel import VERDICT_KEY
+from logitlab.marking.verdict import Verdict
+from logitlab.notebook.cells import Cell, Output
+from logitlab.notebook.master import Test
+from logitlab.runners.course_copy import course_files
+from logitlab.runners.execution import Execution
+from logitlab.runners.job import Job, Run
+from logitlab.runners.sandbox.isolation import Isolation, NoKernel
+from logitlab.runners.sandbox.kernel import Kernel
+from logitlab.runners.sandbox.kernel_setup import KernelSettings, find_kernel
+from logitlab.runners.sandbox.launch import namespace_problem
+from logitlab.runners.sandbox.scratch import lay_out
+from logitlab.support.errors import CourseError
+from logitlab.support.files import write_tree
+
+# The visible check and two attempts, to each of which the forking runner gives the whole limit.
+PARTS_OF_A_TEST = 3
+# Some other languages' kernels tell of a failure only on stderr, which nbgrader counts as one.
+REPORT_THEIR_ERRORS = ("python", "r", "julia")
+# As source, since the kernel's Python may not have logitlab.
+SEEDING = f"""
+import random, numpy as np, numpy.random.bit_generator as entropy
+{inspect.getsource(seed_generators)}
+seed_generators(0)
+"""
+SECONDS_TO_SEED = 300
+
+
+@dataclass
+class KernelRunner:
+    assignment: Assignment
+    isolation: Isolation = Isolation.NONE
+    base: Path | None = None
+    """Holds each kernel's folder, which a worker that is killed couldn't remove."""
+
+    def run(self, job: Job) -> Run:
+        if self.isolation is Isolation.FULL and (problem := namespace_problem()):
+            raise NoKernel(problem)
+        with contextlib.ExitStack() as held:
+            execution = KernelExecution(self, job, held)
+            execution.start()
+        return execution.run
+
+
+class KernelExecution(Execution):
+    def __init__(self, runner: KernelRunner, job: Job, held: contextlib.ExitStack) -> None:
+        super().__init__(assignment := runner.assignment, job, held)
+        self._isolation, self._base = runner.isolation, runner.base
+        self._spec = find_kernel(self._master, KernelSettings.of(assignment.course.config))
+
+    def _restart(self) -> None:
+        assignment, job, enter = self._assignment, self._job, self._held.enter_context
+        temporary = tempfile.TemporaryDirectory(dir=self._base, ignore_cleanup_errors=True)
+        scratch = Path(enter(temporary)).resolve()
+        folder = scratch / "work" / assignment.name
+        lay_out(assignment, None, folder, job.deps)
+        if not assignment.is_plain:
+            # Hidden tests find the course by walking up.
+            write_tree(scratch, course_files(assignment, job.seed))
+        self._held.callback(self._keep_files_unless_moved, folder)
+        self._kernel = enter(
+            Kernel.started(self._spec, assignment, self._isolation, scratch, folder)
+        )
+        if self._master.is_python:
+            self._kernel.run(f"exec({SEEDING!r}, {{}})", SECONDS_TO_SEED, remembered=False)
+
+    def _keep_files_unless_moved(self, folder: Path) -> None:
+        """The kernel, which has ended by now, could have left a link in its folder's place."""
+        if os.path.realpath(folder) == str(folder):
+            self._keep_files(folder)
+
+    def _clock(self) -> float:
+        return self._kernel.clock()
+
+    def _run_cell(self, cell: Cell) -> None:
+        test = self._test_in(cell)
+        if test and not test.code:
+            self._run_asserts(cell, test)
+        elif test and self._job.marked:
+            self._run_criteria(cell, test)
+        else:
+            reported = self._kernel.run(self._sources[cell.id], self._seconds)
+            self.run.outputs[cell.id] = reported.outputs()
+
+    def _run_parts(self, parts: list[str]) -> list[list[Output]]:
+        deadline, outputs = self._clock() + self._seconds, []
+        for part in parts:
+            # A later cell could print the history, and so show the hidden part in the feedback.
+            reported = self._kernel.run(part, deadline - self._clock(), remembered=False)
+            warnings_only = self._spec.language.lower() in REPORT_THEIR_ERRORS
+            if reported.stderr and not reported.error and ("stderr" in part or not warnings_only):
+                reported.fail("AssertionError", reported.stderr)
+            outputs.append(reported.outputs_of_test())
+            if reported.error:
+                break
+        return outputs
+
+    def _run_criteria(self, cell: Cell, test: Test) -> None:
+        run = self.run
+        if cell.id in run.stopped:
+            run.outputs[cell.id] = []
+            run.verdicts[test.name] = Verdict(test.answer, stopped=run.stopped[cell.id])
+            return
+        whole = self._assignment.whole_tests[self._job.notebook][test.name]
+        reported = self._kernel.run(whole, self._seconds * PARTS_OF_A_TEST)
+        if VERDICT_KEY not in reported.metadata:
+            cause = reported.error["traceback"][-1] if reported.error else ""
+            raise CourseError(f"The test of {test.answer} didn't finish: {cause}")
+        run.verdicts[test.name] = TypeAdapter(Verdict).validate_python(
+            reported.metadata[VERDICT_KEY]
+        )
+        run.outputs[cell.id] = [each for each in reported.outputs() if "text" in each]

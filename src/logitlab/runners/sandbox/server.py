@@ -1,0 +1,164 @@
+"""The untrusted end: a process that runs cells and probes, and forks copies of itself, on request.
+
+It starts as a new interpreter, so it has never held a test, a solution or a label. A copy keeps
+only its own socket, so its death is seen at once.
+"""
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import json
+import marshal
+import os
+import pickle
+import signal
+import socket
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NoReturn
+
+# Every master uses these, so they are loaded before the process for each is forked.
+import matplotlib.backends.backend_agg
+import matplotlib.figure  # noqa: F401
+import pandas  # noqa: F401
+
+from logitlab.checks.watch import restore, seed_generators
+from logitlab.marking import probes
+from logitlab.runners.sandbox.confinement import Confinement
+from logitlab.runners.sandbox.harmless import is_harmless
+from logitlab.runners.sandbox.isolation import seccomp_problem
+from logitlab.runners.sandbox.process import HEADER
+from logitlab.runners.sandbox.shell import Shell
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+class Server:
+    def __init__(self, connection: socket.socket) -> None:
+        self.connection = connection
+        self.group: int | None = None
+        self.received: list[int] = []
+        self.bookmarks: dict[str, dict[str, Any]] = {}
+
+    def serve(self) -> NoReturn:
+        try:
+            while True:
+                header, self.received, *_ = socket.recv_fds(self.connection, HEADER, 1)
+                if not header:
+                    break
+                body = self.connection.recv(int.from_bytes(header), socket.MSG_WAITALL)
+                request, arguments = pickle.loads(body)
+                me = os.getpid()
+                reply = getattr(self, request)(*arguments)
+                # A process that student code forked ends here, and doesn't answer as well.
+                if os.getpid() != me and request != "fork":
+                    break
+                if request != "fork" or os.getpid() == me:
+                    body = json.dumps(reply).encode()
+                    self.connection.sendall(len(body).to_bytes(HEADER) + body)
+        except ConnectionError:
+            pass  # The grader was interrupted, and has gone.
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+        finally:
+            self.reap()
+            os._exit(0)
+
+    def fork(self, new_group: bool) -> int:
+        threaded = threading.active_count() > 1
+        pid = os.fork()
+        if pid == 0:
+            if threaded:
+                _restart_thread_pools()
+            self.connection.close()
+            self.connection = socket.socket(fileno=self.received[0])
+            self.group = None
+            return 0
+        os.close(self.received[0])
+        if new_group:
+            os.setpgid(pid, pid)
+            self.group = pid
+        return pid
+
+    def adopt_orphans(self) -> None:
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def reap(self) -> None:
+        """End the last group that was forked, and wait until all of it is gone."""
+        if self.group is not None:
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):
+                os.killpg(self.group, signal.SIGKILL)
+                while True:
+                    os.waitpid(-self.group, 0)
+            self.group = None
+
+    def settle(self, folder: Path, settings: Path) -> None:
+        self.shell = Shell.start(settings)
+        os.chdir(folder)
+        sys.path.insert(0, "")
+
+    def prepare(self, *settings: Any) -> None:
+        self.confinement = Confinement(*settings)
+        # Frozen objects are never touched by the collector, so copies keep sharing their pages.
+        gc.freeze()
+        gc.enable()
+
+    def confine(self, *settings: Any) -> None:
+        self.confinement.enter(*settings)
+        seed_generators(0)
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stderr.fileno())
+
+    def preload(self, modules: list[str]) -> None:
+        """Import once what every submission would. One that fails is left to fail in its cell."""
+        for module in modules:
+            with (
+                contextlib.suppress(Exception, SystemExit),
+                warnings.catch_warnings(action="ignore"),
+            ):
+                importlib.import_module(module)
+
+    def cell(self, source: str, given: bool) -> list[dict[str, Any]]:
+        return self.shell.outputs_of(source, given)
+
+    def test(self, source: str) -> list[dict[str, Any]]:
+        return self.shell.outputs_of_test(source)
+
+    def remember(self, source: str) -> None:
+        """Note a cell that isn't run, so that it can be once what it calls has been replaced."""
+        self.shell.user_ns["In"].append(source)
+
+    def is_harmless(self, source: str) -> bool:
+        needed = {name for bookmark in self.bookmarks.values() for name in bookmark}
+        return is_harmless(source, self.shell.user_ns, needed)
+
+    def bookmark(self, test: str) -> None:
+        namespace = self.shell.user_ns
+        self.bookmarks[test] = namespace | {"In": list(namespace.get("In", []))}
+
+    def drop_bookmarks(self) -> None:
+        """They would keep alive what the student's next cell deletes to make room."""
+        self.bookmarks.clear()
+
+    def rewind(self, test: str) -> None:
+        restore(self.shell.user_ns, self.bookmarks[test])
+
+    def probe(self, code: bytes, inputs: tuple[Any, ...], seed: int, lasting: bool) -> Any:
+        return probes.execute(self.shell.user_ns, marshal.loads(code), inputs, seed, lasting)
+
+
+def _restart_thread_pools() -> None:
+    """A copy has no threads, and a pool that counted on its idle ones would wait for ever."""
+    for pool in [each for each in gc.get_objects() if type(each) is ThreadPoolExecutor]:
+        if not pool._shutdown:
+            ThreadPoolExecutor.__init__(pool, pool._max_workers)
+
+
+if __name__ == "__main__":
+    # Finding libseccomp is slow, and the grader is still loading its own libraries.
+    seccomp_problem()
+    Server(socket.socket(fileno=int(sys.argv[1]))).serve()

@@ -1,0 +1,1 @@
+"""From the files that a student handed in to a rebuilt notebook."""

@@ -1,0 +1,160 @@
+"""Which submitted file is which of the assignment's notebooks, judged by content."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+
+from logitlab.course.assignment import Assignment
+from logitlab.course.submission import Submission
+from logitlab.notebook.cells import Cell, NotANotebook, parse_cells
+from logitlab.notebook.names import names_in, only_defines
+from logitlab.notebook.notice import is_notice
+from logitlab.submission.match_cells import MatchedCells, match_cells, same_text
+
+MAX_CELLS = 1000
+MAX_CHARACTERS = {"code": 500_000, "text": 10_000_000}
+# Below this, a notebook is recognised partly by its name, which the student chose.
+CLEAR_LIKENESS = 0.6
+
+
+@dataclass
+class Candidate:
+    file: str
+    notebook: str
+    found: MatchedCells
+    likeness: float
+    merged: bool = False
+    """Whether the file holds another of the notebooks too."""
+
+    @property
+    def merit(self) -> tuple[int, bool, bool]:
+        cells = enumerate(self.found.released)
+        answered = sum(cell.is_answer and self.found.is_answered(index) for index, cell in cells)
+        return answered, not self.merged, self.file == f"{self.notebook}.ipynb"
+
+
+@dataclass
+class MatchedFiles:
+    chosen: dict[str, Candidate] = field(default_factory=dict)
+    flags: list[str] = field(default_factory=list)
+    untouched: set[str] = field(default_factory=set)
+    """Files that are one of the notebooks, with nothing of the student's in it."""
+    unusable: list[str] = field(default_factory=list)
+    """A sentence about each file that might have been a missing notebook."""
+
+
+def match_files(assignment: Assignment, submission: Submission) -> MatchedFiles:
+    result = MatchedFiles(unusable=[submission.problem] if submission.problem else [])
+    candidates: list[Candidate] = []
+    for file, content in submission.files.items():
+        path = PurePosixPath(file.lower())
+        if path.parts[0] == "deps":
+            continue
+        try:
+            candidates += _fits(assignment, file, _cells(content))
+        except NotANotebook as reason:
+            result.unusable.append(f"{file} {reason}.")
+            if ".ipynb" in path.suffixes:
+                result.flags.append(result.unusable[-1])
+
+    result.untouched = {
+        each.file
+        for each in candidates
+        if len(each.found.submitted) <= len(each.found.released) and _given_share(each.found) == 1
+    }
+    for notebook in assignment.masters:
+        fitting = [candidate for candidate in candidates if candidate.notebook == notebook]
+        if fitting:
+            best = result.chosen[notebook] = max(fitting, key=lambda candidate: candidate.merit)
+            different = (
+                c for c in fitting if submission.files[c.file] != submission.files[best.file]
+            )
+            if best.merged:
+                result.flags.append(
+                    f"{notebook}.ipynb was found in {best.file}, merged with another."
+                )
+            if others := [each.file for each in different]:
+                result.flags.append(
+                    f"{best.file} was graded as {notebook}.ipynb, and not {', '.join(others)}."
+                )
+    return result
+
+
+def _cells(content: bytes) -> list[Cell]:
+    cells = [cell for cell in parse_cells(content) if not is_notice(cell.source)]
+    if len(cells) > MAX_CELLS:
+        raise NotANotebook(f"has more than {MAX_CELLS} cells")
+    for kind, limit in MAX_CHARACTERS.items():
+        if sum(len(cell.source) for cell in cells if cell.is_code == (kind == "code")) > limit:
+            raise NotANotebook(f"has more than {limit:,} characters of {kind}")
+    return cells
+
+
+def _fits(assignment: Assignment, file: str, cells: list[Cell]) -> list[Candidate]:
+    """The notebook that these cells are. Several, where a student has merged them."""
+    fits = [_as_notebook(assignment, name, file, cells) for name in assignment.released]
+    named = {c.notebook for c in fits if c.notebook.lower() in PurePosixPath(file).name.lower()}
+    # Notebooks share a few names, such as sigmoid, so the file's name settles a weak likeness.
+    fits = [c for c in fits if c.likeness >= (0.1 if c.notebook in named else CLEAR_LIKENESS)]
+    if not fits:
+        raise NotANotebook(f"is not a notebook of the assignment {assignment.name}")
+    fits.sort(key=lambda c: (round(c.likeness, 1), _given_share(c.found), c.notebook in named))
+    held = [fits.pop()]
+    for other in reversed(fits):
+        taken = {position for each in held for position in _code_answers(each.found)}
+        if other.likeness >= CLEAR_LIKENESS and _code_answers(other.found) - taken:
+            held.append(other)
+    if len(held) == 1:
+        return held
+    parts = zip(held, _divided(cells, [each.found for each in held]), strict=True)
+    return [replace(_as_notebook(assignment, c.notebook, file, p), merged=True) for c, p in parts]
+
+
+def _as_notebook(assignment: Assignment, notebook: str, file: str, cells: list[Cell]) -> Candidate:
+    released, defines = assignment.released[notebook], assignment.defines[notebook]
+    found = match_cells(released, cells, defines)
+    bound = {name for cell in cells if cell.is_code for name in names_in(cell.source).binds}
+    defined = [names <= bound for names in defines.values() if names]
+    labels = {cell.grade_id for cell in cells}
+    labelled = [cell.grade_id in labels for cell in released if cell.is_answer or cell.is_test]
+    # Labels such as q1 recur from one assignment to the next, so alone they are never clear.
+    shares = [_given_share(found), _share(defined), _share(labelled) / 2]
+    return Candidate(file, notebook, found, max(shares))
+
+
+def _share(facts: list[bool]) -> float:
+    return sum(facts) / max(len(facts), 1)
+
+
+def _given_share(found: MatchedCells) -> float:
+    cells = enumerate(found.released)
+    return _share(
+        [bool((c := found.answer(i)) and same_text(c.source, g.source)) for i, g in cells]
+    )
+
+
+def _code_answers(found: MatchedCells) -> set[int]:
+    answers = (i for i, cell in enumerate(found.released) if cell.is_answer and cell.is_code)
+    return {found.holder[index] for index in answers if found.is_answered(index)}
+
+
+def _divided(cells: list[Cell], matches: list[MatchedCells]) -> list[list[Cell]]:
+    """Each notebook's part of a merged file. An added cell goes with the cells on either side."""
+
+    def claim(found: MatchedCells, position: int) -> int:
+        if position not in found.place:
+            return 0
+        original, cell = found.released[found.place[position]], cells[position]
+        return 1 + (original.id == cell.id) + 2 * same_text(original.source, cell.source)
+
+    owners = []
+    for position in range(len(cells)):
+        claims = [claim(found, position) for found in matches]
+        owners.append({n for n, strength in enumerate(claims) if strength == max(claims) > 0})
+    parts: list[list[Cell]] = [[] for _ in matches]
+    for position, cell in enumerate(cells):
+        before = next(filter(None, reversed(owners[:position])), set())
+        after = next(filter(None, owners[position:]), set())
+        shared = cell.is_code and only_defines(cell.source)
+        for part in owners[position] or (range(len(parts)) if shared else before | after):
+            parts[part].append(cell)
+    return parts

@@ -1,0 +1,124 @@
+"""The parts of the search that need no course: edits, crashes, limits and history."""
+
+import ast
+import inspect
+import textwrap
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from logitlab.checks.crashes import explain_crash
+from logitlab.checks.history import defining_cell, plain_python
+from logitlab.checks.slips import Clues, small_edits
+from logitlab.checks.slips.remarks import ignored
+from logitlab.checks.steps import Endless, Steps
+from logitlab.course.record import CellResult
+
+# Code of every sort, written with no thought of this search.
+FUNCTIONS = [
+    member
+    for module in (ast, inspect, textwrap)
+    for _, member in inspect.getmembers(module, inspect.isfunction)
+    if member.__module__ == module.__name__ and len(inspect.getsource(member)) < 1500
+]
+
+
+@settings(max_examples=40)
+@given(st.sampled_from(FUNCTIONS), st.none() | st.integers(1, 12), st.none() | st.integers(0, 1500))
+def test_any_code_has_the_same_edits_every_time(function, crash, cut):
+    source = f"# λ²\n{textwrap.dedent(inspect.getsource(function))}"
+    if cut is not None:
+        source = source[:cut] + source[cut + 1 :]
+    edits = small_edits(source, Clues(crash=crash))
+    assert edits == small_edits(source, Clues(crash=crash))
+    assert [edit.rank for edit in edits] == sorted(edit.rank for edit in edits)
+    for edit in edits[:50]:
+        assert all(0 < line <= source.count("\n") + 1 for line in edit.lines)
+        assert edit.applied_to(source).split("\n")[0] == source.split("\n")[0] or 1 in edit.lines
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("y = 'é' + a - b", "y = 'é' + a + b"),
+        ("y = x.sum()", "y = x.sum(axis=0)"),
+        ("y = -a * b + c", "y = -(a * b + c)"),
+        ("y = np.ln(a) + np.ln(b)", "y = np.log(a) + np.log(b)"),
+        ("for i in range(n + 1):\n    y = i", "for i in range(n):\n    y = i"),
+        ("for i in n:\n    a = i\ny = a", "for i in n:\n    a = i\n    y = a"),
+        ("y = []\ny = y.append(1)", "y = []\ny.append(1)"),
+        ("if a = b:\n    y = 1", "if a == b:\n    y = 1"),
+    ],
+)
+def test_a_common_slip_is_one_edit_from_right(wrong, right):
+    versions = set()
+    for edit in small_edits(wrong):
+        try:
+            versions.add(ast.dump(ast.parse(edit.applied_to(wrong))))
+        except SyntaxError:
+            continue
+    assert ast.dump(ast.parse(right)) in versions
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("sigmod(1)", "Nothing is called `sigmod`"),
+        ("np.ln(1)", "numpy has nothing called `ln`"),
+        ("if np.ones(2) > 0: pass", "one True or False"),
+        ("a, b = 1, 2, 3", "than the 2 names"),
+        ("w, b = {'w': 1, 'b': 2}\nw - 0.5", "gives its keys"),
+        ("(1, 2) < 0.5", "A tuple is used as one number"),
+        ("0.5 ^ 2", "not a power"),
+        ("np.ones(2) ^ 2", "not a power"),
+        ("np.ones(2) + np.ones(3)", "(2,) and (3,)"),
+        ("np.ones((2, 3)) @ np.ones(2)", "a size of 3 meets a size of 2"),
+        ("np.ones(3)[: 3 / 2]", "whole number"),
+        ("x = [].append(1)\nlen(x)", "None"),
+        ("if True\n    pass", "colon"),
+    ],
+)
+def test_a_crash_is_put_in_a_teachers_words(code, words):
+    with pytest.raises(Exception) as raised:
+        exec(code, {"np": np})
+    assert words in explain_crash(raised.value)
+
+
+def test_an_endless_loop_is_cut_at_the_same_step_whatever_it_catches():
+    def turns():
+        namespace = {"n": 0}
+        with pytest.raises(Endless), Steps(namespace, 500).counting():
+            exec("while True:\n    try: n += 1\n    except Exception: pass", namespace)
+        return namespace["n"]
+
+    assert 0 < turns() == turns() <= 500
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "%%time\nx = 1",
+        "%%capture out\nx = 1",
+        "\n%time x = 1",
+        "get_ipython().run_cell_magic('timeit', '-n 1', 'x = 1\\n')\n",
+    ],
+)
+def test_a_magic_hides_no_code_and_moves_no_line(cell):
+    assert plain_python(cell).rstrip() == "\nx = 1"
+    assert defining_cell({"In": ["x = 0", cell, "print(x)"]}, ["x"]) == plain_python(cell)
+
+
+def test_an_argument_that_is_only_stored_counts_as_ignored():
+    source = (
+        "class A:\n    def __init__(self, a, b, c):\n        self.a = a\n        self.b = b\n"
+        "    def f(self):\n        return self.a"
+    )
+    assert ignored(source) == {"b": 4, "c": 2}
+
+
+@pytest.mark.parametrize(("score", "last"), [(3, "✗ b (0 / 5)"), (4, "(+1)"), (2, "(-1)")])
+def test_a_checklist_accounts_for_the_score(score, last):
+    result = CellResult("n", "t", score, criteria=[("a", 3, True), ("b", 5, False)])
+    assert result.checklist()[-1].endswith(last)

@@ -1,0 +1,1 @@
+"""Shared builders of courses, classes and downloads."""
