@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logitlab.checks.crashes import explain_crash
-from logitlab.checks.history import defining_cell, plain_python
+from logitlab.checks.lineage import defining_cell
+from logitlab.checks.names import plain_python
 from logitlab.checks.slips import Clues, small_edits
 from logitlab.checks.slips.remarks import ignored
 from logitlab.checks.steps import Endless, Steps

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from logitlab.authoring.template import FOLDERS, SEED_FILE, require_empty, write_seed
 from logitlab.authoring.upgrade.base import BASE_FILE
+from logitlab.checks.names import Statement, bound_by
 from logitlab.course.config import CONFIG_FILE
 from logitlab.course.folder import Course
 from logitlab.notebook.master import find_lab
@@ -79,8 +80,8 @@ def _forget_the_year(config: Path) -> list[str]:
     # A list of dates or students may have been given a name first.
     for statement in reversed(statements):
         kept = [each for each in statements if each not in dropped and each is not statement]
-        binds = _names([statement], ast.Store) if isinstance(statement, ast.Assign) else set()
-        if binds & _names(dropped, ast.Load) and not binds & {"c", *_names(kept, ast.Load)}:
+        binds = bound_by(statement) if isinstance(statement, ast.Assign) else set()
+        if binds & _reads(dropped) and not binds & {"c", *_reads(kept)}:
             dropped.append(statement)
     gone = {n for each in dropped for n in range(each.lineno, (each.end_lineno or 0) + 1)}
     lines = enumerate(source.splitlines(keepends=True), 1)
@@ -89,9 +90,8 @@ def _forget_the_year(config: Path) -> list[str]:
     return [f"Taken out of {CONFIG_FILE}: {', '.join(sorted(settings))}."] if settings else []
 
 
-def _names(statements: list[ast.stmt], use: type) -> set[str]:
-    nodes = (node for statement in statements for node in ast.walk(statement))
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
+def _reads(statements: list[ast.stmt]) -> set[str]:
+    return {name for each in statements for name in Statement(each).reads}
 
 
 def _left_behind(old: Course, copied: list[Path]) -> list[str]:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from IPython import get_ipython
 
-from .history import bound_by, cells_run, parsed
+from .lineage import cells_run
+from .names import bound_by, parsed
 from .unwritten import unwritten_function
 
 if TYPE_CHECKING:

@@ -12,8 +12,9 @@ from . import wording
 from .calls import add_calls, exercise_named, read_calls
 from .diagnosis import STAND_IN, Diagnosis, Failure
 from .exercise import Call, Exercise, Observation
-from .history import defining_cell, parsed
 from .known import RESULTS_FILE, Known
+from .lineage import defining_cell
+from .names import parsed
 from .pictures import ready_made
 from .slips.bench import Bench
 from .stand_ins import LIBRARIES, TEXT_TOOLS, find_stand_in

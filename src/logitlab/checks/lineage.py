@@ -1,82 +1,50 @@
-"""Which of the statements that a notebook has run lead to a variable's value."""
+"""The cells that a notebook has run, and which of their statements led to a value."""
 
 import ast
 import builtins
-import dis
 import inspect
-import warnings
+import re
 from collections.abc import Collection
-from functools import cached_property, lru_cache
-from types import CodeType
 from typing import Any
 
-from .history import bound_by, cells_run, parsed
+from .names import Statement, bound_by, parsed, plain_python, statements
 
 BUILT_IN = set(dir(builtins))
 
 
-class Statement:
-    def __init__(self, tree: ast.stmt) -> None:
-        self.tree = tree
-        self.parts = list(ast.walk(tree))
-        self.mentions = {part.id for part in self.parts if isinstance(part, ast.Name)}
-        self.is_definition = isinstance(tree, ast.FunctionDef | ast.ClassDef)
+def cells_run(namespace: dict[str, Any]) -> list[str]:
+    history = namespace.get("In")
+    cells = history if isinstance(history, list) else []
+    return [plain_python(cell) for cell in cells if isinstance(cell, str)]
 
-    @cached_property
-    def code(self) -> CodeType:
-        with warnings.catch_warnings(action="ignore"):
-            return compile(ast.Module([self.tree], []), "<cell>", "exec")
 
-    @cached_property
-    def reads(self) -> set[str]:
-        """The notebook's names that it needs, in its functions' bodies too."""
-        try:
-            return _reads(self.code)
-        except SyntaxError:
-            return set()
+def defining_cell(namespace: dict[str, Any], names: Collection[str]) -> str | None:
+    """Return the last cell that set one of these names, or was meant to and couldn't be read."""
+    either = "|".join(map(re.escape, names))
+    meant = re.compile(rf"^(?:(?:def|class) +(?:{either})\b|[\w, ]*\b(?:{either})\b[\w, ]*=)", re.M)
+    for cell in reversed(cells_run(namespace)):
+        if re.search(either, cell):
+            tree = parsed(cell)
+            if set(names) & bound_by(tree) if tree else meant.search(cell):
+                return cell
+    return None
 
-    @cached_property
-    def binds(self) -> set[str]:
-        return bound_by(self.tree)
 
-    @cached_property
-    def replaces(self) -> set[str]:
-        """The names whose earlier values it always discards."""
-        if isinstance(self.tree, ast.FunctionDef | ast.ClassDef):
-            return {self.tree.name}
-        targets = self.tree.targets if isinstance(self.tree, ast.Assign) else []
-        return {name for target in targets for name in bound_by(target)}
-
-    @cached_property
-    def alters(self) -> set[str]:
-        """The names that it declares global, assigns into, or calls a method of for the effect."""
-        declared = {n for part in self.parts if isinstance(part, ast.Global) for n in part.names}
-        altered = set(declared)
-        for part in self.parts:
-            match part:
-                case (
-                    ast.Subscript(owner, ctx=ast.Store())
-                    | ast.Attribute(owner, ctx=ast.Store())
-                    | ast.Expr(ast.Call(ast.Attribute(owner)))
-                ):
-                    while isinstance(owner, ast.Subscript | ast.Attribute):
-                        owner = owner.value
-                    if isinstance(owner, ast.Name):
-                        altered.add(owner.id)
-        if self.is_definition and altered:
-            return altered & (self.reads | declared)
-        return altered
+def with_cell(namespace: dict[str, Any], names: Collection[str], new: str) -> list[str]:
+    """Return the history, had `new` been run in place of the cell that set these names."""
+    old, cells = defining_cell(namespace, names), cells_run(namespace)
+    return [new if cell == old else cell for cell in cells] if old else [*cells, new]
 
 
 class Lineage:
-    """How some variables came by their values. What merely shows or checks one is left out."""
+    """The statements that gave some variables their values, without those that only show one."""
 
     def __init__(self, namespace: dict[str, Any], names: Collection[str]) -> None:
         self.statements: list[Statement] = []
         """In the order in which they ran."""
         self.reads: set[str] = set()
         """Every name that they, or the notebook's functions that they call, need."""
-        history = [each for cell in cells_run(namespace) for each in _statements(cell)]
+        history = [each for cell in cells_run(namespace) for each in statements(cell)]
         self._functions = {n: each for each in history if each.is_definition for n in each.replaces}
         self._modules = {name for name, value in namespace.items() if inspect.ismodule(value)}
         needed = set(names)
@@ -107,26 +75,9 @@ class Lineage:
         return found
 
     def _holds_values(self, definition: Statement) -> bool:
-        """Whether it has a default or a cache. Others stay as they are, which a grader may set."""
+        """Return whether it has a default or a cache. Others may be a grader's, and stay."""
         match definition.tree:
             case ast.FunctionDef(args=arguments, decorator_list=decorators):
                 used = {part.id for part in ast.walk(arguments) if isinstance(part, ast.Name)}
                 return bool(decorators or used - self._modules - BUILT_IN)
         return False
-
-
-@lru_cache(maxsize=512)
-def _statements(cell: str) -> list[Statement]:
-    tree = parsed(cell)
-    return [Statement(statement) for statement in (tree.body if tree else [])]
-
-
-def _reads(code: CodeType) -> set[str]:
-    stored, reads = set(), set()
-    for op in dis.get_instructions(code):
-        if op.opname == "STORE_NAME":
-            stored.add(op.argval)
-        elif op.opname in ("LOAD_NAME", "LOAD_GLOBAL") and op.argval not in stored:
-            reads.add(op.argval)
-    inner = [each for each in code.co_consts if isinstance(each, CodeType)]
-    return reads.union(*map(_reads, inner))

@@ -15,8 +15,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .history import defining_cell
-from .lineage import Lineage
+from .lineage import Lineage, defining_cell
 
 # What an assignment bans, and lets through, unless its `Checker` says otherwise.
 LIBRARIES = ("sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize")

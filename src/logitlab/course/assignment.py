@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from logitlab.checks.names import ANY_NAME, names_in
 from logitlab.course.fingerprint import fingerprint
 from logitlab.course.folder import Course
 from logitlab.course.handout import Handout
@@ -10,7 +11,6 @@ from logitlab.course.limits import Limits
 from logitlab.course.secrets import Secrets
 from logitlab.notebook.cells import Cell, as_text
 from logitlab.notebook.master import Master, find_lab, read_masters
-from logitlab.notebook.names import ANY_NAME, names_in
 from logitlab.notebook.strip import Stripped
 
 LISTED_ID = re.compile(r"(?<=[:,] )[\w-]+(?=,|\.(?: |$)| lost marks)")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from logitlab.checks.known import RESULTS_FILE
+from logitlab.checks.names import without_layout
 from logitlab.course.catalogue import read_catalogue
-from logitlab.notebook.names import without_layout
 from logitlab.support.files import digest, digest_tree, read_tree
 
 if TYPE_CHECKING:

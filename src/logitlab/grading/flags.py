@@ -5,8 +5,8 @@ import sys
 from collections.abc import Collection
 from importlib.util import find_spec
 
+from logitlab.checks.names import imports_in, names_in, only_defines, statements_in
 from logitlab.notebook.cells import Cell
-from logitlab.notebook.names import imports_in, names_in, only_defines, statements_in
 from logitlab.runners.job import Job, Run
 
 # Code that raises these here may well work on the student's own machine.

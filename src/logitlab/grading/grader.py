@@ -6,7 +6,7 @@ import traceback
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from logitlab.checks.history import plain_python
+from logitlab.checks.names import plain_python
 from logitlab.course.assignment import Assignment
 from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.course.submission import Submission, read_submission

@@ -1,15 +1,14 @@
 """The course's own answers as a submission, and the proof that the tests accept them."""
 
 import builtins
-import dis
 import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from types import CodeType
 
+from logitlab.checks.names import globals_read
 from logitlab.course.assignment import Assignment
 from logitlab.marking.asserts import excuse_last_value
 from logitlab.marking.verdict import Verdict
@@ -111,18 +110,11 @@ def _run(runner: Runner, job: Job) -> Run:
 def _refuse_unknown_names(master: Master) -> None:
     """Some lines of a hidden part run only for a wrong answer, so the reference can't try them."""
     for test in master.tests:
-        if unknown := test.code and sorted(set(_globals(test.code)) - HIDDEN_GLOBALS):
+        if unknown := test.code and sorted(globals_read(test.code) - HIDDEN_GLOBALS):
             raise CourseError(
                 f"{master.path.name}, cell {test.name}: NameError: the hidden part uses "
                 f"{unknown[0]!r} and doesn't define it."
             )
-
-
-def _globals(code: CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _globals(inner)
 
 
 def _missing(job: Job, run: Run, test: str) -> list[str]:

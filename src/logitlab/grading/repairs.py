@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from logitlab.checks.names import ANY_NAME, definitions_in, names_in, only_defines, statements_in
 from logitlab.course.assignment import Assignment
 from logitlab.notebook.cells import ADDED, Cell
-from logitlab.notebook.names import ANY_NAME, definitions_in, names_in, only_defines, statements_in
 from logitlab.runners.job import Run
 
 RESET = re.compile(r"get_ipython\(\)\.run_line_magic\('reset")

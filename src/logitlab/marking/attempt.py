@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from logitlab.checks.diagnosis import STAND_IN
-from logitlab.checks.history import plain_python
+from logitlab.checks.names import plain_python
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
 from logitlab.marking.observed import Observed

@@ -14,7 +14,7 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from logitlab.checks.history import plain_python
+from logitlab.checks.names import plain_python
 from logitlab.checks.slips.bench import Bench
 from logitlab.checks.slips.trail import Checksums
 from logitlab.checks.steps import Steps

@@ -13,6 +13,7 @@ from logitlab.checks import wording
 from logitlab.checks.compare import brief
 from logitlab.checks.crashes import UNREADABLE_CELL
 from logitlab.checks.known import RESULTS_FILE
+from logitlab.checks.names import names_in
 from logitlab.checks.plain import decode
 from logitlab.checks.slips.edit import Slip
 from logitlab.checks.slips.search import Repair
@@ -21,7 +22,6 @@ from logitlab.marking.attempt import Attempt, Examination
 from logitlab.marking.findings import MOST_REPAIRS, Findings
 from logitlab.marking.rehearsal import as_example, fresh_miss
 from logitlab.marking.student import Session
-from logitlab.notebook.names import names_in
 from logitlab.support.errors import CourseError
 
 PLACEHOLDERS = ("raise NotImplementedError()", "raise NotImplementedError", "pass", "...")

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from logitlab.checks.diagnosis import STAND_IN
-from logitlab.checks.history import plain_python
+from logitlab.checks.names import names_in, plain_python
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
 from logitlab.marking.attempt import Attempt, Examination, OpenSession
@@ -16,7 +16,6 @@ from logitlab.marking.student import Student
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.master import Master, Test
-from logitlab.notebook.names import names_in
 
 
 @dataclass

@@ -82,8 +82,7 @@ def substitute(nb: Any, lab: str, answer: str, references: dict[str, str], repai
     import contextlib
     from importlib import import_module
 
-    from logitlab.checks.history import with_cell
-    from logitlab.checks.lineage import Lineage
+    from logitlab.checks.lineage import Lineage, with_cell
 
     namespace, exercises = vars(nb), import_module(f"{lab}.examples").checker.exercises
     defines = exercises[answer].defines

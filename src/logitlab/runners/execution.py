@@ -5,12 +5,12 @@ import contextlib
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from logitlab.checks.names import definitions_in
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB
 from logitlab.marking import asserts
 from logitlab.notebook.cells import Cell, Output
 from logitlab.notebook.master import Test
-from logitlab.notebook.names import definitions_in
 from logitlab.runners.job import Abandoned, Job, Run
 from logitlab.runners.sandbox.process import Interrupted, Stopped
 from logitlab.support.files import list_files

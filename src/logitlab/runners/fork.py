@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from logitlab.checks.names import only_defines
 from logitlab.course.assignment import Assignment
 from logitlab.marking.judge import Judge
 from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell, Output
-from logitlab.notebook.names import only_defines
 from logitlab.notebook.outputs import NO_SHELL
 from logitlab.runners.execution import Execution
 from logitlab.runners.job import Job, Run

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from logitlab.checks.names import names_in, statements_in
 from logitlab.notebook.cells import Cell
-from logitlab.notebook.names import names_in, statements_in
 
 # The share of a given cell's words that an edited copy still has, in their order.
 KEPT_WHEN_EDITED = 0.6

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
+from logitlab.checks.names import names_in, only_defines
 from logitlab.course.assignment import Assignment
 from logitlab.course.submission import Submission
 from logitlab.notebook.cells import Cell, NotANotebook, parse_cells
-from logitlab.notebook.names import names_in, only_defines
 from logitlab.notebook.notice import is_notice
 from logitlab.submission.match_cells import MatchedCells, match_cells, same_text
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import nbformat
 from nbgrader.utils import compute_checksum
 
+from logitlab.checks.names import has_words, names_in, statements_in
 from logitlab.notebook.cells import ADDED, EXPERIMENT, Cell, without_experiments
-from logitlab.notebook.names import has_words, names_in, statements_in
 from logitlab.notebook.outputs import picture_in
 from logitlab.submission.match_cells import LAB_IMPORT, MatchedCells, same_text
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from logitlab.authoring.audit.mutants import mutants
 from logitlab.checks.checker import STAND_IN
+from logitlab.checks.names import names_in
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import Catalogue, KnownAnswer
 from logitlab.grading.reference import filled_in, without_display
@@ -13,7 +14,6 @@ from logitlab.marking.asserts import excuse_last_value
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import without_experiments
 from logitlab.notebook.master import Master
-from logitlab.notebook.names import names_in
 from logitlab.runners.job import Abandoned, Job, Run, Runner
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..exercise import Example, Exercise, Observation
-from ..history import bound_by, parsed, with_cell
-from ..lineage import Lineage, Statement
+from ..lineage import Lineage, with_cell
+from ..names import Statement, bound_by, parsed
 from ..steps import ANSWER_FILE, Steps
 from ..watch import restore
 from .edit import Change, Text, changed

@@ -3,7 +3,7 @@
 import ast
 from collections import Counter
 
-from ..history import bound_by, parsed
+from ..names import bound_by, parsed
 from .edit import Pointer, Slip
 from .scope import Clues, kind_of, variable_name
 

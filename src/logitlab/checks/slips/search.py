@@ -10,8 +10,8 @@ from typing import Any
 
 from ..compare import difference
 from ..exercise import Example, Exercise, Observation
-from ..history import parsed
 from ..known import Known
+from ..names import parsed
 from ..steps import ENDLESS, Steps, Witness, crash_line
 from .bench import REACHES_OUTSIDE, Bench
 from .distance import CRASHED, MISSHAPEN, REFUSED, gaps

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..history import bound_by
+from ..names import bound_by
 from .scope import variable_name
 
 NOTE = "__note__"

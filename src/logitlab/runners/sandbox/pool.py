@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from logitlab.checks.names import imports_in
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB
 from logitlab.notebook.cells import Cell, Output
-from logitlab.notebook.names import imports_in
 from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.runners.sandbox.process import Process, Stopped, spawn
 from logitlab.runners.sandbox.sandbox import Sandbox
