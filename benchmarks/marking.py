@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from logitlab.answers.questions import read_questions
-from logitlab.answers.work import Work
+from logitlab.answers.work import StudentWork
 from logitlab.authoring.release import build
 from logitlab.authoring.samples import answered, hand_in
 from logitlab.authoring.template import start_course
@@ -51,7 +51,7 @@ def graded_notebook(course: Course) -> tuple[list[Cell], list[Cell]]:
     assignment = Assignment(course, NAME)
     hand_in(assignment, "sample-0000", {NAME: answered(assignment, NAME, {})})
     grade_class(course, NAME, options=Options(run_all=True))
-    work = Work(assignment, Person("sample-0000"))
+    work = StudentWork(assignment, Person("sample-0000"))
     needed = work.answer(read_questions(assignment)[f"{NAME}/{QUESTION}"]).evidence
     cells = work.cells(NAME)
     return cells, [cell if cell in needed else replace(cell, outputs=[]) for cell in cells]

@@ -9,8 +9,8 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.course.submission import read_submission
 from logitlab.gradebook.marks import read_marks
-from logitlab.manual_grading.classwork import Classwork
-from logitlab.manual_grading.desk import Desk
+from logitlab.manual_grading.api import MarkingApi
+from logitlab.manual_grading.cache import AnswerCache
 from logitlab.notebook.cells import dump_cells
 from logitlab.support.files import digest, write_atomically, write_tree
 
@@ -76,8 +76,8 @@ def write_class(course, *answers):
     return writer
 
 
-def classwork(course, name="tiny"):
-    return Classwork(Assignment(course, name))
+def answer_cache(course, name="tiny"):
+    return AnswerCache(Assignment(course, name))
 
 
 def why_marks(course):
@@ -90,24 +90,28 @@ def as_json(value):
 
 
 class Marker:
-    """Asks of a desk what the page would."""
+    """Asks of the API what the page would."""
 
     def __init__(self, work, name="first", question=WHY):
-        self.desk, self.question, self.card = Desk(work, name, f"tab of {name}"), question, None
+        self.api, self.question, self.card = (
+            MarkingApi(work, name, f"tab of {name}"),
+            question,
+            None,
+        )
 
     def open(self, move="next", **options):
         options.setdefault("answer", self.card["id"] if self.card else "")
-        self.view = as_json(self.desk.open(self.question, move, **options))
+        self.view = as_json(self.api.open(self.question, move, **options))
         self.card = self.view["card"]
         return self.card
 
     def give(self, *numbers, **changes):
         was, ticked = self.card["mark"], sorted(self.view["items"][n]["id"] for n in numbers)
         mark = was | {"ticked": ticked, "points": None, "finished": True, "outdated": False}
-        outcome = self.desk.save(self.question, self.card["students"], was, mark | changes)
+        outcome = self.api.save(self.question, self.card["students"], was, mark | changes)
         self.card["mark"] = mark | changes
         return outcome
 
     def change_item(self, number, **changes):
         item = self.view["items"][number]
-        self.view |= as_json(self.desk.item(self.question, item, item | changes))
+        self.view |= as_json(self.api.item(self.question, item, item | changes))

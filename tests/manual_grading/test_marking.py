@@ -7,14 +7,21 @@ from pathlib import Path
 
 import nbgrader
 import pytest
-from helpers.marking import SCHEME, WHY, Marker, classwork, set_model_answer, why_marks, write_class
+from helpers.marking import (
+    SCHEME,
+    WHY,
+    Marker,
+    answer_cache,
+    set_model_answer,
+    why_marks,
+    write_class,
+)
 from helpers.tiny import REPOSITORY, add_cell, configure, grade, mark_by_hand, notebook, submit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from logitlab.answers.questions import read_questions
-from logitlab.answers.scheme import read_scheme
-from logitlab.answers.work import Work
+from logitlab.answers.questions import read_questions, read_scheme
+from logitlab.answers.work import StudentWork
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.people import Person
@@ -25,7 +32,7 @@ from logitlab.gradebook.standing import read_standings
 from logitlab.gradebook.students import save_students
 from logitlab.grading.batch import grade_class
 from logitlab.manual_grading import similar
-from logitlab.manual_grading.entering import Conflict
+from logitlab.manual_grading.editor import Conflict
 from logitlab.notebook.cells import Cell, dump_cells
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_tree
@@ -63,7 +70,7 @@ def test_every_written_question_of_the_course_has_a_rubric(name):
 
 def test_ticks_give_the_score_and_identical_answers_are_marked_once(tiny_course):
     write_class(tiny_course, "It is a  probability.", "No idea.", "It is a probability.\n")
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     while card := marker.open():
         marker.give(*([0, 1] if "probability" in card["answer"][0] else []))
     assert marker.view["total"] == 2
@@ -75,7 +82,7 @@ def test_the_same_words_with_other_work_behind_them_are_not_identical(tiny_cours
     writer = write_class(tiny_course, "See below.")
     writer.hand_in("b", why="See below.", added=[Cell("markdown", "It is a sum.", "added-1")])
     writer.hand_in("c", why="See below.", files={"answer.pdf": b"%PDF"})
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     shown = ["".join(marker.open("forward")["answer"]) for _ in range(3)]
     assert marker.view["total"] == 3
     assert [sum(text in each for each in shown) for text in ("a sum", ".pdf")] == [1, 1]
@@ -95,7 +102,7 @@ def test_the_evidence_is_the_questions_section_and_the_plots_that_it_points_to(t
     write_tree(tiny_course.autograded("a", "tiny"), {"tiny.ipynb": dump_cells(cells)})
     assignment = Assignment(tiny_course, "tiny")
     question = replace(read_questions(assignment)[WHY], prompt=[asked])
-    found = Work(assignment, Person("a")).answer(question)
+    found = StudentWork(assignment, Person("a")).answer(question)
     assert [[c.id for c in each] for each in (found.evidence, found.cited)] == [
         ["c"],
         ["a", "RATES"],
@@ -104,7 +111,7 @@ def test_the_evidence_is_the_questions_section_and_the_plots_that_it_points_to(t
 
 def test_one_of_several_identical_answers_can_be_marked_alone(tiny_course):
     write_class(tiny_course, "Same.", "Same.")
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     marker.open("at", answer=list(marker.open()["students"])[1], alone=True)
     marker.give(0)
     assert why_marks(tiny_course) == {"sample-01": None, "sample-02": 1}
@@ -113,7 +120,7 @@ def test_one_of_several_identical_answers_can_be_marked_alone(tiny_course):
 
 def test_a_changed_item_reaches_every_mark_but_the_formgraders(tiny_course):
     write_class(tiny_course, "One.", "Two.", "Three.")
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     while marker.open():
         marker.give(0, 1)
     mark_by_hand(tiny_course, "sample-02", "why", 0.25)
@@ -136,19 +143,19 @@ def test_a_changed_item_reaches_every_mark_but_the_formgraders(tiny_course):
 def test_the_rubric_follows_the_master_until_marking_begins(tiny_course):
     write_class(tiny_course, "One.")
     set_model_answer(tiny_course, SCHEME.replace("- 1:", "- 3:"))
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     marker.open()
     assert [item["points"] for item in marker.view["items"]] == [1.5, 0.25, 0.25]
     marker.give(0)
     set_model_answer(tiny_course)
-    later = Marker(classwork(tiny_course))
+    later = Marker(answer_cache(tiny_course))
     later.open()
     assert later.view["items"] == marker.view["items"] and later.view["schemeChanged"]
 
 
 def test_two_markers_get_different_answers_and_overwrite_nothing(tiny_course, monkeypatch):
     write_class(tiny_course, "One.", "Two.")
-    first, second, third = (Marker(classwork(tiny_course), name) for name in "abc")
+    first, second, third = (Marker(answer_cache(tiny_course), name) for name in "abc")
     assert first.open()["id"] != second.open()["id"]
     assert third.open() is None and third.view["elsewhere"] == ["a", "b"]
 
@@ -162,7 +169,7 @@ def test_two_markers_get_different_answers_and_overwrite_nothing(tiny_course, mo
     assert set(why_marks(tiny_course).values()) == {2, None}
 
     monkeypatch.setattr(claims, "SECONDS", -1)
-    second.desk.stay()
+    second.api.stay()
     assert third.open()["id"] == second.card["id"]
 
 
@@ -170,7 +177,7 @@ def test_a_resubmission_while_it_is_on_the_screen_leaves_the_mark_for_a_second_l
     set_model_answer(tiny_course)
     submit(tiny_course, "sample-01", why="The first try.")
     grade(tiny_course)
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     marker.open()
     submit(tiny_course, "sample-01", why="The second try.")
     grade(tiny_course)
@@ -185,13 +192,13 @@ def test_a_resubmission_while_it_is_on_the_screen_leaves_the_mark_for_a_second_l
     assert "second try" in card["answer"][0] and older["outdated"]
     assert marker.give(0, 1) == {"changed": False}
     assert mark().manual == 1.5 and not mark().needs_marking
-    marker.desk.save(WHY, card["students"], card["mark"], older)
+    marker.api.save(WHY, card["students"], card["mark"], older)
     assert mark().manual == 1 and mark().outdated
 
 
 def test_finishing_an_answer_that_was_just_replaced_stays_on_it(tiny_course):
     writer = write_class(tiny_course, "One.", "Two.")
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     card = marker.open()
     writer.hand_in(card["names"][0], why="Again.")
     saving = {"students": card["students"], "was": card["mark"]}
@@ -206,16 +213,16 @@ def test_blank_and_unreadable_work_isnt_offered_but_an_answer_elsewhere_is(tiny_
     moved = add_cell(notebook(tiny_course, why=stub), "My answer.", after="title", kind="markdown")
     submit(tiny_course, "sample-03", moved)
     grade(tiny_course)
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     assert "My answer." in "".join(marker.open()["answer"]) and marker.view["total"] == 1
-    assert "sample-02" in marker.desk.find("")
-    assert marker.desk.student("sample-02").count('name="points"') == 4
+    assert "sample-02" in marker.api.find("")
+    assert marker.api.student("sample-02").count('name="points"') == 4
 
 
 @pytest.mark.parametrize("points", [-1, 2.5, float("nan"), "2"])
 def test_a_score_that_makes_no_sense_is_refused(tiny_course, points):
     write_class(tiny_course, "One.")
-    marker = Marker(classwork(tiny_course))
+    marker = Marker(answer_cache(tiny_course))
     marker.open()
     with pytest.raises(CourseError):
         marker.give(points=points)
@@ -226,16 +233,16 @@ def test_a_student_is_found_by_name_or_login_and_a_flag_stays_cleared_until_new_
     writer = write_class(tiny_course, "One.")
     writer.hand_in("sample-02", ["Odd."], why="Two.")
     save_students(tiny_course, [Person("sample-02", "Second, Sample", other_ids=("s2login",))])
-    desk = Marker(classwork(tiny_course)).desk
+    api = Marker(answer_cache(tiny_course)).api
     for typed in ("", "sample second", "S2LOGIN"):
-        assert re.findall(r"sample-\d+", desk.find(typed)) == ["sample-02"]
+        assert re.findall(r"sample-\d+", api.find(typed)) == ["sample-02"]
 
-    [flag] = re.findall(r'data-flag="(\w+)"', desk.student("s2login"))
-    desk.flag("s2login", flag, True)
-    assert "sample-02" not in desk.find("")
+    [flag] = re.findall(r'data-flag="(\w+)"', api.student("s2login"))
+    api.flag("s2login", flag, True)
+    assert "sample-02" not in api.find("")
     assert read_standings(tiny_course, "tiny", {})[0]["sample-02"].flags == []
     writer.hand_in("sample-02", ["Odd."], why="Two, again.")
-    assert "Odd." in desk.find("")
+    assert "Odd." in api.find("")
 
 
 @given(st.lists(st.text("ab ", max_size=8), max_size=12))
@@ -261,7 +268,7 @@ def test_a_plain_assignment_has_its_scheme_and_a_rubric_made_while_marking(tmp_p
     course = Course(tmp_path)
     shutil.copytree(guide / "submitted" / "bitdiddle" / "ps1", course.submitted("sample-01", "ps1"))
     grade_class(course, "ps1")
-    work = classwork(course, "ps1")
+    work = answer_cache(course, "ps1")
     [task] = [each for each in work.by_hand if each.model is None]
     assert [(item.text, item.points) for item in task.scheme.items] == [("both formulae", 3)]
     assert "formulae for" in task.prompt[-1].source and "SCHEME" not in task.prompt[-1].source
@@ -269,7 +276,7 @@ def test_a_plain_assignment_has_its_scheme_and_a_rubric_made_while_marking(tmp_p
     marker = Marker(work, question="problem1/sum_of_squares_equation")
     assert "<math" in marker.open()["answer"][0] and marker.view["items"] == []
     item = {"id": "new", "text": "A sum.", "points": 5, "removed": False}
-    marker.view |= marker.desk.item(marker.question, None, item)
+    marker.view |= marker.api.item(marker.question, None, item)
     marker.give(0)
     marks = read_marks(course, "ps1")["sample-01"]
     assert marks.cells["problem1", "sum_of_squares_equation"].manual == 1

@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from helpers.marking import WHY, Marker, classwork, why_marks, write_class
+from helpers.marking import WHY, Marker, answer_cache, why_marks, write_class
 from helpers.tiny import command, mark_by_hand
 
 from logitlab.course.folder import Course
@@ -70,17 +70,17 @@ def test_four_files_for_200_students_give_the_export_of_marking_in_one_place(tin
         return (course.root / "marks.csv").read_bytes()
 
     one_place = copy("one place")
-    marker = Marker(classwork(one_place))
+    marker = Marker(answer_cache(one_place))
     while card := marker.open():
         chosen = ticks_for(card["answer"][0])
         marker.give(*chosen, comment=f"Met {chosen}.")
     assert set(why_marks(one_place).values()) == {0, 0.5, 1, 1.5, 2}
 
-    share(classwork(tiny_course), "a,b,c,d", "student")
+    share(answer_cache(tiny_course), "a,b,c,d", "student")
     assert sorted(n for name in "abcd" for n in numbers_in(tiny_course, name)) == list(range(150))
     files = [send_back(tiny_course, name) for name in "abcd"]
     for seed, course in enumerate([copy("another order"), tiny_course]):
-        imported = import_marks(classwork(course), random.Random(seed).sample(files * 2, 8))
+        imported = import_marks(answer_cache(course), random.Random(seed).sample(files * 2, 8))
         assert not imported.conflicts and not imported.changed
         assert read_marks(course, "tiny") == read_marks(one_place, "tiny")
     assert exported(tiny_course) == exported(one_place)
@@ -97,7 +97,7 @@ def test_a_file_holds_its_share_and_no_names_seed_or_hidden_tests(tiny_course):
         Cell("markdown", "**Name:** S. Third", "added-4"),
     ]
     writer.hand_in("sample-03", added=own, files={"Third.pdf": b"%PDF"}, why="Answer 3.")
-    share(classwork(tiny_course), "a,b,c", "question")
+    share(answer_cache(tiny_course), "a,b,c", "question")
     assert sorted(numbers_in(tiny_course, name) for name in "abc") == [[1], [2], [3]]
     pages = "".join(page_of(tiny_course, name).read_text(encoding="utf-8") for name in "abc")
     assert "By STUDENT" in pages and "Open the .pdf" in pages
@@ -109,10 +109,10 @@ def test_a_file_holds_its_share_and_no_names_seed_or_hidden_tests(tiny_course):
 def test_dividing_by_section_and_keeping_shares_apart(tiny_course):
     numbered(tiny_course, 5)
     with pytest.raises(CourseError, match="No student has a section"):
-        share(classwork(tiny_course), "a,b", "section")
+        share(answer_cache(tiny_course), "a,b", "section")
     people = [Person(f"sample-0{n}", section=f"Lab {n % 2}") for n in range(1, 6)]
     save_students(tiny_course, people)
-    work = classwork(tiny_course)
+    work = answer_cache(tiny_course)
     share(work, "a=lab 0,b", "section")
     assert [numbers_in(tiny_course, name) for name in "ab"] == [[2, 4], [1, 3, 5]]
 
@@ -129,37 +129,37 @@ def test_dividing_by_section_and_keeping_shares_apart(tiny_course):
 def test_names_that_make_no_sense_are_refused(tiny_course, names):
     numbered(tiny_course, 1)
     with pytest.raises(CourseError):
-        share(classwork(tiny_course), names, "question")
+        share(answer_cache(tiny_course), names, "question")
     assert not list(tiny_course.exports.glob("*.html"))
 
 
 def test_conflicts_and_changed_work_are_listed_and_left_alone(tiny_course):
     writer = numbered(tiny_course, 3)
-    share(classwork(tiny_course), "a", "question")
+    share(answer_cache(tiny_course), "a", "question")
     mark_by_hand(tiny_course, "sample-01", "why", 0.25)
     writer.hand_in("sample-02", why="Something else.")
     file = send_back(tiny_course, "a")
     for _ in range(2):
-        imported = import_marks(classwork(tiny_course), [file])
+        imported = import_marks(answer_cache(tiny_course), [file])
         assert why_marks(tiny_course) == {"sample-01": 0.25, "sample-02": None, "sample-03": 1.5}
         [conflict], [changed] = imported.conflicts, imported.changed
         assert re.match("sample-01.*a gave 1 .*formgrader gave 0.25", conflict)
         assert changed.startswith("sample-02")
-    assert "Something else" in Marker(classwork(tiny_course)).open()["answer"][0]
+    assert "Something else" in Marker(answer_cache(tiny_course)).open()["answer"][0]
 
 
 def test_a_markers_later_file_wins_in_either_order_and_brings_their_items(tiny_course):
     numbered(tiny_course, 1)
-    share(classwork(tiny_course), "a", "question")
+    share(answer_cache(tiny_course), "a", "question")
     item = {"id": "new", "text": "No units.", "points": -0.25, "removed": False}
     first = send_back(tiny_course, "a")
     second = send_back(tiny_course, "a", lambda _: [0, 1, 3], at=2, items=[item])
     for files in ([first, second], [first]):
-        assert not import_marks(classwork(tiny_course), files).conflicts
+        assert not import_marks(answer_cache(tiny_course), files).conflicts
         assert why_marks(tiny_course) == {"sample-01": 1.25}
-    assert Marker(classwork(tiny_course)).open("forward")["marker"] == "a"
+    assert Marker(answer_cache(tiny_course)).open("forward")["marker"] == "a"
     mark_by_hand(tiny_course, "sample-01", "why", 2)
-    import_marks(classwork(tiny_course), [second])
+    import_marks(answer_cache(tiny_course), [second])
     assert why_marks(tiny_course) == {"sample-01": 2}
 
 
@@ -175,9 +175,9 @@ def test_a_markers_later_file_wins_in_either_order_and_brings_their_items(tiny_c
 )
 def test_one_bad_file_stops_the_import_whole(tiny_course, old, new, message):
     numbered(tiny_course, 2)
-    share(classwork(tiny_course), "a,b", "student")
+    share(answer_cache(tiny_course), "a,b", "student")
     good, bad = (send_back(tiny_course, name) for name in "ab")
     bad.write_text(bad.read_text().replace(old, new))
     with pytest.raises(CourseError, match=f"b-1.json.*{message}"):
-        import_marks(classwork(tiny_course), [good, bad])
+        import_marks(answer_cache(tiny_course), [good, bad])
     assert set(why_marks(tiny_course).values()) == {None}

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 from helpers.lms import Grader, mark_by_hand
-from helpers.marking import Marker, classwork, write_class
+from helpers.marking import Marker, answer_cache, write_class
 from helpers.tiny import WRONG_SIGN, grade, submit
 
 from logitlab.course.assignment import Assignment
@@ -109,7 +109,7 @@ def test_a_missing_notebook_is_blank_and_no_marked_attempt(tiny_course):
 def test_the_items_missed_most_and_each_markers_mean(tiny_course):
     write_class(tiny_course, "One.", "Two.", "Three.")
     for name, ticks in (("a", [0, 1]), ("a", [0]), ("b", [1])):
-        marker = Marker(classwork(tiny_course), name)
+        marker = Marker(answer_cache(tiny_course), name)
         marker.open()
         marker.give(*ticks)
     text = Page(write_report(tiny_course, "tiny", None)).text

@@ -47,7 +47,7 @@ def plain_text(cell: Cell) -> str:
     return cell.source.replace("\u2060", "").strip()
 
 
-class Work:
+class StudentWork:
     """One student's folder in autograded/."""
 
     def __init__(self, assignment: Assignment, student: Person) -> None:

@@ -54,21 +54,21 @@ def mark(
     if importing + (share is not None) + (student is not None) > 1:
         raise CourseError("Give only one of --share, --import and --student.")
     from logitlab.course.folder import Course
-    from logitlab.manual_grading.classwork import classwork_of
+    from logitlab.manual_grading.cache import cache_for
 
-    classwork = classwork_of(Course.find().root, assignment)
+    cache = cache_for(Course.find().root, assignment)
     if files:
         from logitlab.manual_grading.importing import import_marks
 
-        print(*import_marks(classwork, files).lines(assignment), sep="\n")
+        print(*import_marks(cache, files).lines(assignment), sep="\n")
     elif share is not None:
         from logitlab.manual_grading import sharing
 
-        print(*sharing.share(classwork, share, by, take_back=take_back), sep="\n")
+        print(*sharing.share(cache, share, by, take_back=take_back), sep="\n")
     else:
         from logitlab.manual_grading.server import serve
 
-        serve(classwork, student, port, browser=not no_browser)
+        serve(cache, student, port, browser=not no_browser)
 
 
 @app.command()

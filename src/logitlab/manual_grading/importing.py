@@ -22,8 +22,8 @@ from logitlab.gradebook.marks import read_marks
 from logitlab.gradebook.rubrics import Item
 from logitlab.gradebook.tables import SHARES, put, rows
 from logitlab.gradebook.ticks import HandMark, Place
-from logitlab.manual_grading.classwork import Classwork
-from logitlab.manual_grading.entering import Conflict, Sheet, item_from, mark_from
+from logitlab.manual_grading.cache import AnswerCache
+from logitlab.manual_grading.editor import Conflict, QuestionEditor, item_from, mark_from
 from logitlab.manual_grading.sharing import FORMAT
 from logitlab.support.errors import CourseError
 from logitlab.support.listing import section
@@ -32,7 +32,7 @@ LARGEST_FILE = 50 * MB
 
 
 @dataclass(frozen=True)
-class Returned:
+class MarksFile:
     path: Path
     share: str
     marks: dict[str, tuple[float, HandMark]]
@@ -41,7 +41,7 @@ class Returned:
 
 
 @dataclass
-class Imported:
+class ImportSummary:
     files: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
@@ -58,28 +58,28 @@ class Imported:
         ]
 
 
-def import_marks(classwork: Classwork, paths: list[Path]) -> Imported:
+def import_marks(cache: AnswerCache, paths: list[Path]) -> ImportSummary:
     """Either every file is taken in, or one is refused and nothing changes."""
-    files, course = [_read(path, classwork.name) for path in paths], classwork.course
+    files, course = [_read(path, cache.name) for path in paths], cache.course
 
-    def take_all(session: Session) -> Imported:
-        imported = Imported()
+    def take_all(session: Session) -> ImportSummary:
+        imported = ImportSummary()
         for file in files:
             try:
-                _Importer(session, classwork, file, imported).run()
+                _Importer(session, cache, file, imported).run()
             except CourseError as error:
                 raise CourseError(f"{file.path}: {error} Nothing was imported.") from None
         return imported
 
     with course.exclusively():
         imported = transact(course, take_all)
-        marks = read_marks(course, classwork.name)
-        present = sorted(marks.keys() & set(course.students(classwork.name)))
-        imported.ungraded = outdated(classwork.assignment, present, marks)
+        marks = read_marks(course, cache.name)
+        present = sorted(marks.keys() & set(course.students(cache.name)))
+        imported.ungraded = outdated(cache.assignment, present, marks)
     return imported
 
 
-def _read(path: Path, assignment: str) -> Returned:
+def _read(path: Path, assignment: str) -> MarksFile:
     unusable = f"{path} is not a whole file of marks. Ask for the one that “Download marks” gives."
     if path.stat().st_size > LARGEST_FILE:
         raise CourseError(unusable)
@@ -96,7 +96,7 @@ def _read(path: Path, assignment: str) -> Returned:
             question: [(float(each["at"]), item_from(each["item"])) for each in changes]
             for question, changes in sent["items"].items()
         }
-        return Returned(path, str(sent["share"]), marks, items)
+        return MarksFile(path, str(sent["share"]), marks, items)
     except CourseError as error:
         raise CourseError(f"{path}: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -105,15 +105,15 @@ def _read(path: Path, assignment: str) -> Returned:
 
 class _Importer:
     def __init__(
-        self, session: Session, classwork: Classwork, file: Returned, imported: Imported
+        self, session: Session, cache: AnswerCache, file: MarksFile, imported: ImportSummary
     ) -> None:
-        self._session, self._classwork, self._file, self._imported = (
+        self._session, self._cache, self._file, self._imported = (
             session,
-            classwork,
+            cache,
             file,
             imported,
         )
-        stored = rows(session, SHARES, assignment=classwork.name, id=file.share)
+        stored = rows(session, SHARES, assignment=cache.name, id=file.share)
         if not stored:
             raise CourseError("Its page wasn't made from this course's gradebook.")
         self._share = stored[0]._asdict()
@@ -129,10 +129,10 @@ class _Importer:
                 answer = self._answers[number]
                 marks[answer["question"]].append((answer["students"], at, mark))
         for name in dict.fromkeys([*marks, *self._file.items]):
-            if question := self._classwork.questions.get(name):
-                sheet = Sheet(self._session, self._classwork, question)
-                self._take_items(sheet, self._file.items.get(name, []))
-                self._take_marks(sheet, marks[name])
+            if question := self._cache.questions.get(name):
+                editor = QuestionEditor(self._session, self._cache, question)
+                self._take_items(editor, self._file.items.get(name, []))
+                self._take_marks(editor, marks[name])
             else:
                 self._imported.changed.append(f"{name} is no longer a question.")
         put(self._session, SHARES, self._share)
@@ -142,29 +142,29 @@ class _Importer:
             f"{self._known} in already, {len(self._answers.keys() - finished)} still to mark."
         )
 
-    def _take_items(self, sheet: Sheet, changes: list[tuple[float, Item]]) -> None:
-        known = self._share["contents"]["items"].setdefault(sheet.question.id, {})
+    def _take_items(self, editor: QuestionEditor, changes: list[tuple[float, Item]]) -> None:
+        known = self._share["contents"]["items"].setdefault(editor.question.id, {})
         for at, item in {item.id: (at, item) for at, item in changes}.values():
             last = known.get(item.id, {"was": None, "at": 0})
             if at > last["at"]:
                 try:
-                    sheet.change_item(last["was"] and Item(**last["was"]), item)
+                    editor.change_item(last["was"] and Item(**last["was"]), item)
                     known[item.id] = {"was": vars(item), "at": at}
                 except Conflict:
                     self._imported.conflicts.append(
-                        f"{sheet.question.title}: {self._marker} changed an item to "
+                        f"{editor.question.title}: {self._marker} changed an item to "
                         f"“{item.text}” ({item.points:g}), and someone else changed it too."
                     )
 
-    def _take_marks(self, sheet: Sheet, marks: list[tuple[Any, float, HandMark]]) -> None:
-        places, describe = sheet.marks.read(), partial(_described, sheet)
+    def _take_marks(self, editor: QuestionEditor, marks: list[tuple[Any, float, HandMark]]) -> None:
+        places, describe = editor.marks.read(), partial(_described, editor)
         seen = {s: last["work"] for students, _, _ in marks for s, last in students.items()}
-        changed = set(sheet.changed_work(seen)) | seen.keys() - places.keys()
+        changed = set(editor.changed_work(seen)) | seen.keys() - places.keys()
         accepted: dict[HandMark, dict[str, Place]] = defaultdict(dict)
         for students, at, mark in marks:
             for student, last in students.items():
-                person = self._classwork.people.get(student, student)
-                entry = f"{person}, {sheet.question.title}: {self._marker} gave {describe(mark)}"
+                person = self._cache.people.get(student, student)
+                entry = f"{person}, {editor.question.title}: {self._marker} gave {describe(mark)}"
                 if at <= last["at"]:
                     self._known += 1
                 elif student in changed:
@@ -177,12 +177,12 @@ class _Importer:
                     other = place.marker or "the formgrader"
                     self._imported.conflicts.append(f"{entry}; {other} gave {describe(place.mark)}")
         for mark, own in accepted.items():
-            sheet.write(own, mark, self._marker)
+            editor.write(own, mark, self._marker)
         returned = [student for students, _, mark in marks if mark.finished for student in students]
-        claims.release_from_files(self._session, self._classwork.name, sheet.question.key, returned)
+        claims.release_from_files(self._session, self._cache.name, editor.question.key, returned)
 
 
-def _described(sheet: Sheet, mark: HandMark) -> str:
-    score = mark.score(sheet.rubric.items, sheet.question.points)
+def _described(editor: QuestionEditor, mark: HandMark) -> str:
+    score = mark.score(editor.rubric.items, editor.question.points)
     said = "no score" if score is None else f"{score:g}"
     return f"{said} (“{mark.comment}”)" if mark.comment else said

@@ -15,21 +15,21 @@ from traitlets.config import Config
 
 from logitlab.gradebook.students import find_students
 from logitlab.manual_grading import extension
-from logitlab.manual_grading.addresses import register
-from logitlab.manual_grading.classwork import Classwork
+from logitlab.manual_grading.cache import AnswerCache
+from logitlab.manual_grading.extension import register
 from logitlab.support.errors import CourseError
 
 
-def serve(classwork: Classwork, student: str | None, port: int | None, *, browser: bool) -> None:
+def serve(cache: AnswerCache, student: str | None, port: int | None, *, browser: bool) -> None:
     """Runs until Ctrl-C. Under JupyterHub, the user's own server has the page already."""
-    course, name = classwork.course, classwork.name
-    classwork.require_graded()
+    course, name = cache.course, cache.name
+    cache.require_graded()
     address, fragment = register(course.root, name), ""
     if student:
         [found] = find_students(course, [student])
-        if found not in classwork.graded:
+        if found not in cache.graded:
             raise CourseError(f"There is no graded work of {student}'s for {name}.")
-        fragment = "#" + urlencode({"student": classwork.alias(found)})
+        fragment = "#" + urlencode({"student": cache.alias(found)})
     if prefix := os.environ.get("JUPYTERHUB_SERVICE_PREFIX"):
         hub = os.environ.get("JUPYTERHUB_PUBLIC_URL") or prefix
         print(f"Open this address on your JupyterHub: {url_path_join(hub, address)}{fragment}")

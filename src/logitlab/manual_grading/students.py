@@ -7,15 +7,15 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from logitlab.answers.questions import Question
-from logitlab.answers.work import Work
+from logitlab.answers.work import StudentWork
 from logitlab.course.receipt import read_receipt
 from logitlab.gradebook.cleared_flags import flag_key, read_cleared_flags
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.marks import CellMark, Marks, marks_in, read_marks
 from logitlab.gradebook.recording import result_for
 from logitlab.gradebook.standing import lacks_marks
-from logitlab.manual_grading.classwork import Classwork
-from logitlab.manual_grading.entering import Sheet
+from logitlab.manual_grading.cache import AnswerCache
+from logitlab.manual_grading.editor import QuestionEditor
 from logitlab.manual_grading.views import answer_view, file_views, macros, own_cell
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import squash
@@ -24,7 +24,7 @@ MOST_FOUND = 50
 
 
 @dataclass
-class Row:
+class ExerciseRow:
     question: Question
     mark: CellMark
     marker: str
@@ -42,70 +42,70 @@ class Row:
         return lost or self.mark.outdated
 
 
-def find(classwork: Classwork, typed: str) -> str:
+def find(cache: AnswerCache, typed: str) -> str:
     """Those whose name or any id holds every word typed. With nothing typed, the flagged."""
-    transact(classwork.course, classwork.read_people)
-    classwork.refresh(classwork.people)
+    transact(cache.course, cache.read_people)
+    cache.refresh(cache.people)
     if not (words := [word for word in map(squash, typed.split()) if word]):
-        return macros().people("Flagged", list(_flagged(classwork)))
+        return macros().people("Flagged", list(_flagged(cache)))
     people = [
         person
-        for person in map(classwork.people.__getitem__, sorted(classwork.graded))
+        for person in map(cache.people.__getitem__, sorted(cache.graded))
         if all(word in " ".join(map(squash, [person.name, *person.keys])) for word in words)
     ]
     people.sort(key=lambda person: typed.strip().casefold() not in person.keys)
-    found = [(classwork.alias(person.id), str(person), ()) for person in people[:MOST_FOUND]]
+    found = [(cache.alias(person.id), str(person), ()) for person in people[:MOST_FOUND]]
     return macros().people("Found", found)
 
 
-def _flagged(classwork: Classwork) -> Iterator[tuple[str, str, list[str]]]:
-    cleared = read_cleared_flags(classwork.course, classwork.name)
-    for student, marks in read_marks(classwork.course, classwork.name).items():
-        if graded := classwork.graded.get(student):
-            reasons = cleared.remaining(student, graded.record, _flags(classwork, student))
+def _flagged(cache: AnswerCache) -> Iterator[tuple[str, str, list[str]]]:
+    cleared = read_cleared_flags(cache.course, cache.name)
+    for student, marks in read_marks(cache.course, cache.name).items():
+        if graded := cache.graded.get(student):
+            reasons = cleared.remaining(student, graded.record, _flags(cache, student))
             if any(mark.outdated for mark in marks.cells.values()):
                 reasons.append("A mark needs a second look.")
             if lacks_marks(graded.record, marks) and not reasons:
                 reasons.append("A notebook has no mark.")
             if reasons:
                 yield (
-                    classwork.alias(student),
-                    str(classwork.people[student]),
-                    list(map(classwork.assignment.in_titles, reasons)),
+                    cache.alias(student),
+                    str(cache.people[student]),
+                    list(map(cache.assignment.in_titles, reasons)),
                 )
 
 
-def _flags(classwork: Classwork, student: str) -> list[str]:
-    receipt = read_receipt(classwork.course.submitted(student, classwork.name))
-    return list(dict.fromkeys([*receipt.notes, *classwork.graded[student].record.flags]))
+def _flags(cache: AnswerCache, student: str) -> list[str]:
+    receipt = read_receipt(cache.course.submitted(student, cache.name))
+    return list(dict.fromkeys([*receipt.notes, *cache.graded[student].record.flags]))
 
 
-def student_view(classwork: Classwork, student: str) -> str:
-    classwork.refresh([student])
-    if student not in classwork.graded:
-        raise CourseError(f"That work isn't graded. Run `logitlab grade {classwork.name}`.")
-    work, record = classwork.work(student), classwork.graded[student].record
+def student_view(cache: AnswerCache, student: str) -> str:
+    cache.refresh([student])
+    if student not in cache.graded:
+        raise CourseError(f"That work isn't graded. Run `logitlab grade {cache.name}`.")
+    work, record = cache.work(student), cache.graded[student].record
 
-    def read(session: Session) -> tuple[Marks, list[Row]]:
-        marks = marks_in(session, classwork.name, student).get(student, Marks())
-        graded = [each for each in classwork.questions.values() if each.key in marks.cells]
-        return marks, [_row(session, classwork, work, each, marks) for each in graded]
+    def read(session: Session) -> tuple[Marks, list[ExerciseRow]]:
+        marks = marks_in(session, cache.name, student).get(student, Marks())
+        graded = [each for each in cache.questions.values() if each.key in marks.cells]
+        return marks, [_row(session, cache, work, each, marks) for each in graded]
 
-    marks, rows = transact(classwork.course, read)
-    flags = _flags(classwork, student)
-    left = read_cleared_flags(classwork.course, classwork.name).remaining(student, record, flags)
+    marks, rows = transact(cache.course, read)
+    flags = _flags(cache, student)
+    left = read_cleared_flags(cache.course, cache.name).remaining(student, record, flags)
     others = [
         own_cell(work, notebook, cell)
-        for notebook in classwork.assignment.masters
+        for notebook in cache.assignment.masters
         for cell in work.cells(notebook)
         if cell.is_added
     ]
     return macros().student(
-        classwork.alias(student),
+        cache.alias(student),
         str(work.student),
         marks,
         [
-            (flag_key(record, flag), classwork.assignment.in_titles(flag), flag not in left)
+            (flag_key(record, flag), cache.assignment.in_titles(flag), flag not in left)
             for flag in flags
         ],
         rows,
@@ -114,10 +114,10 @@ def student_view(classwork: Classwork, student: str) -> str:
 
 
 def _row(
-    session: Session, classwork: Classwork, work: Work, question: Question, marks: Marks
-) -> Row:
-    student, sheet = work.student.id, Sheet(session, classwork, question)
-    graded, place = classwork.graded[student], sheet.marks.read([student])[student]
+    session: Session, cache: AnswerCache, work: StudentWork, question: Question, marks: Marks
+) -> ExerciseRow:
+    student, editor = work.student.id, QuestionEditor(session, cache, question)
+    graded, place = cache.graded[student], editor.marks.read([student])[student]
     result = result_for(graded.record, question.key)
     if question.is_test:
         cells = [cell for cell in work.cells(question.key[0]) if cell.grade_id == question.answer]
@@ -127,10 +127,10 @@ def _row(
         shown = answer_view(work, question)["answer"]
         checklist = [
             f"{'✓' if item.id in place.mark.ticked else '✗'} {item.text}"
-            for item in sheet.rubric.items
+            for item in editor.rubric.items
             if place.mark.finished and place.mark.points is None and not item.removed
         ]
-    return Row(
+    return ExerciseRow(
         question,
         marks.cells[question.key],
         place.marker,
@@ -141,7 +141,7 @@ def _row(
         is_written=question.id in graded.written,
         sent={
             "question": question.id,
-            "students": {classwork.alias(student): classwork.version_of(student, question)},
+            "students": {cache.alias(student): cache.version_of(student, question)},
             "mark": place.mark._asdict(),
         },
     )

@@ -2,15 +2,18 @@
 
 import base64
 import re
+import secrets
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
+from pygments.formatters import HtmlFormatter
 
 from logitlab.answers.questions import Question
-from logitlab.answers.work import Work
+from logitlab.answers.work import StudentWork
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB
 from logitlab.gradebook.rubrics import Item
@@ -54,7 +57,7 @@ def item_views(items: list[Item]) -> list[dict[str, Any]]:
     return [asdict(item) | {"html": markup.prose(item.text)} for item in items]
 
 
-def answer_view(work: Work, question: Question) -> dict[str, list[str]]:
+def answer_view(work: StudentWork, question: Question) -> dict[str, list[str]]:
     """What the student wrote, and the evidence for it, as blocks that don't name them."""
     answer, render = work.answer(question), partial(own_cell, work, question.key[0])
     parts = macros()
@@ -73,7 +76,7 @@ def answer_view(work: Work, question: Question) -> dict[str, list[str]]:
     }
 
 
-def own_cell(work: Work, notebook: str, cell: Cell) -> Markup:
+def own_cell(work: StudentWork, notebook: str, cell: Cell) -> Markup:
     # A student who had the master could have pasted its hidden tests in.
     hidden = work.assignment.masters[notebook].hidden_part
     source = work.anonymous(hidden.sub("(left out)", cell.source))
@@ -85,7 +88,7 @@ def own_cell(work: Work, notebook: str, cell: Cell) -> Markup:
     )
 
 
-def file_views(work: Work, shown: str) -> Iterator[Markup]:
+def file_views(work: StudentWork, shown: str) -> Iterator[Markup]:
     """The files that aren't in `shown` already, without their names, which often are students'."""
     for path in work.files.values():
         fits = DOCUMENT.fullmatch(path.suffix) and path.stat().st_size <= LARGEST_FILE
@@ -98,7 +101,7 @@ def _cell(cell: Cell, files: Files) -> Markup:
     return macros().code(cell.source) if cell.is_code else markup.cell_prose(cell, files)
 
 
-def _outputs(work: Work, cell: Cell, *, with_text: bool = True) -> list[Markup]:
+def _outputs(work: StudentWork, cell: Cell, *, with_text: bool = True) -> list[Markup]:
     blocks = []
     for output in cell.outputs:
         data = output.get("data", {})
@@ -109,3 +112,20 @@ def _outputs(work: Work, cell: Cell, *, with_text: bool = True) -> list[Markup]:
         elif with_text and text.strip():
             blocks.append(macros().output(work.anonymous(text.strip("\n"))))
     return blocks
+
+
+def render_page(settings: dict[str, Any], *, live: bool) -> str:
+    """`settings` is for the script, and in a marker's file it holds all of their share."""
+    scripts = ["page.js", "keys.js", *(["live.js", "students.js"] if live else ["offline.js"])]
+    folder = Path(__file__).parent / "static"
+
+    def read(*names: str) -> Markup:
+        return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
+
+    return load_template("logitlab.manual_grading", "page.html").render(
+        settings=settings,
+        live=live,
+        nonce=secrets.token_urlsafe(),
+        style=read("page.css") + Markup(HtmlFormatter().get_style_defs(".code")),
+        script=read(*scripts),
+    )

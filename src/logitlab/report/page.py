@@ -14,8 +14,7 @@ from logitlab.gradebook.partners import read_partners
 from logitlab.gradebook.standing import read_standings
 from logitlab.gradebook.students import read_students
 from logitlab.render.markup import sentences
-from logitlab.report.analysis import FEWEST_FOR_DISCRIMINATION, analyse, is_graded
-from logitlab.report.by_hand import hand_marking
+from logitlab.report.analysis import FEWEST_FOR_DISCRIMINATION, analyse, hand_marking, is_graded
 from logitlab.report.copying.evidence import find_copying
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_atomically

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from logitlab.answers.questions import Question
-from logitlab.answers.work import Work, plain_text
+from logitlab.answers.work import StudentWork, plain_text
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.people import Person
@@ -70,7 +70,7 @@ def _answers(assignment: Assignment, questions: list[Question], people: list[Per
     # Students who wrote the same share one passage, which is then read only once.
     passage = cache(lambda text, is_code: Passage(text[:LONGEST_ANSWER], is_code))
     for person in people:
-        work = Work(assignment, person)
+        work = StudentWork(assignment, person)
         for name, master in assignment.masters.items():
             for cell in work.cells(name):
                 if cell.grade_id in master.answers:

@@ -11,7 +11,7 @@ from logitlab.answers.questions import Question
 from logitlab.gradebook.by_hand import enter_mark
 from logitlab.gradebook.rubrics import Item, Rubric, read_rubric, save_rubric, scaled
 from logitlab.gradebook.ticks import HandMark, Place, QuestionMarks
-from logitlab.manual_grading.classwork import Classwork
+from logitlab.manual_grading.cache import AnswerCache
 from logitlab.support.errors import CourseError
 
 MAX_TEXT = 20_000
@@ -22,13 +22,13 @@ class Conflict(CourseError):
     """Someone else has changed it since it was shown, and their change stands."""
 
 
-class Sheet:
+class QuestionEditor:
     """One question's rubric and marks, within a transaction."""
 
-    def __init__(self, session: Session, classwork: Classwork, question: Question) -> None:
-        self.session, self._classwork, self.question = session, classwork, question
-        self.marks = QuestionMarks(session, classwork.name, question.key, question.answer)
-        self._stored = read_rubric(session, classwork.name, question.key)
+    def __init__(self, session: Session, cache: AnswerCache, question: Question) -> None:
+        self.session, self._cache, self.question = session, cache, question
+        self.marks = QuestionMarks(session, cache.name, question.key, question.answer)
+        self._stored = read_rubric(session, cache.name, question.key)
         most = question.points
         first = self._stored or Rubric(question.scheme.items, question.scheme.digest, most)
         self.rubric = Rubric(scaled(first.items, first.out_of, most), first.scheme, most)
@@ -36,13 +36,13 @@ class Sheet:
     def keep_rubric(self) -> None:
         """From now on, an edit to the master's scheme can't change what a tick meant."""
         if self.rubric != self._stored:
-            save_rubric(self.session, self._classwork.name, self.question.key, self.rubric)
+            save_rubric(self.session, self._cache.name, self.question.key, self.rubric)
             self._stored = self.rubric
 
     def changed_work(self, seen: Mapping[str, str]) -> list[str]:
         """Those whose work is no longer the version that the marker saw."""
-        self._classwork.refresh(seen)
-        return [s for s in seen if seen[s] != self._classwork.version_of(s, self.question)]
+        self._cache.refresh(seen)
+        return [s for s in seen if seen[s] != self._cache.version_of(s, self.question)]
 
     def enter(self, seen: Mapping[str, str], was: HandMark, mark: HandMark, marker: str) -> bool:
         """Replace `was` with `mark`. True if the work has changed, so it needs a second look."""
@@ -53,7 +53,7 @@ class Sheet:
             if place.mark not in (was, mark):
                 raise Conflict(f"{who_marked(place)} changed this mark meanwhile, so it was kept.")
         self.write(places, mark, marker)
-        course, name, key = self._classwork.course, self._classwork.name, self.question.key
+        course, name, key = self._cache.course, self._cache.name, self.question.key
         changed = self.changed_work(seen)
         for student in seen if mark.outdated else changed:
             version = OLDER if mark.outdated else seen[student] or OLDER

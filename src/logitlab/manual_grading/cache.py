@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from logitlab.answers.questions import Question, read_questions
-from logitlab.answers.work import Work
+from logitlab.answers.work import StudentWork
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import CONFIG_FILE, Course
 from logitlab.course.people import Person
@@ -23,27 +23,27 @@ from logitlab.support.files import digest
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class WrittenAnswer:
     fingerprint: str
     text: str
     blank: bool
 
 
 @dataclass(frozen=True)
-class Graded:
+class GradedWork:
     version: tuple[int, int]
     record: Record
-    written: dict[str, Written]
+    written: dict[str, WrittenAnswer]
     """By question. A notebook that is missing, or that couldn't be graded, has none."""
 
 
-class Classwork:
+class AnswerCache:
     def __init__(self, assignment: Assignment) -> None:
         self.assignment, self.course, self.name = assignment, assignment.course, assignment.name
         self.questions = read_questions(assignment)
         self.by_hand = [each for each in self.questions.values() if not each.is_test]
         self.people: dict[str, Person] = {}
-        self.graded: dict[str, Graded] = {}
+        self.graded: dict[str, GradedWork] = {}
         self._record_files: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
         self._ranks: dict[str, dict[str, int]] = {}
@@ -66,8 +66,8 @@ class Classwork:
     def student_called(self, alias: str) -> str:
         return self._aliases.get(alias, "")
 
-    def work(self, student: str) -> Work:
-        return Work(self.assignment, self.people[student])
+    def work(self, student: str) -> StudentWork:
+        return StudentWork(self.assignment, self.people[student])
 
     def version_of(self, student: str, question: Question) -> str:
         """A digest of the work, or "" while it is being regraded."""
@@ -125,21 +125,21 @@ class Classwork:
             if result.work:
                 answer = work.answer(question)
                 text = " ".join(cell.source for cell in answer.own)
-                written[question.id] = Written(work.fingerprint(answer), text, result.blank)
-        self.graded[student] = Graded(version, record, written)
+                written[question.id] = WrittenAnswer(work.fingerprint(answer), text, result.blank)
+        self.graded[student] = GradedWork(version, record, written)
 
 
-_classes: dict[tuple[Path, str], tuple[list[int], Classwork]] = {}
+_classes: dict[tuple[Path, str], tuple[list[int], AnswerCache]] = {}
 
 
-def classwork_of(root: Path, assignment: str) -> Classwork:
+def cache_for(root: Path, assignment: str) -> AnswerCache:
     """Read afresh when a master or the settings have changed."""
-    version, classwork = _classes.get((root, assignment), ([], None))
-    if classwork is None or version != _version(classwork.course, assignment):
+    version, cache = _classes.get((root, assignment), ([], None))
+    if cache is None or version != _version(cache.course, assignment):
         course = Course(root)
-        version, classwork = _version(course, assignment), Classwork(Assignment(course, assignment))
-        _classes[root, assignment] = version, classwork
-    return classwork
+        version, cache = _version(course, assignment), AnswerCache(Assignment(course, assignment))
+        _classes[root, assignment] = version, cache
+    return cache
 
 
 def _version(course: Course, assignment: str) -> list[int]:
