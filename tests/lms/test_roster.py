@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logitlab.course.people import People, Person
-from logitlab.lms.roster.read import read_roster
+from logitlab.lms.roster import read_roster
 from logitlab.support import sheet as sheet_module
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import Sheet

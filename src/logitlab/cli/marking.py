@@ -88,7 +88,7 @@ def report(
     if groups:
         from logitlab.gradebook.partners import save_partners
         from logitlab.lms.export.entries import group_members
-        from logitlab.lms.roster.read import read_roster
+        from logitlab.lms.roster import read_roster
 
         course.require(assignment)
         save_partners(course, assignment, group_members(read_roster(groups)))

@@ -19,8 +19,8 @@ from logitlab.lms.collect.layout import Bundle, sort_download
 from logitlab.lms.collect.tidy import Tidier
 from logitlab.lms.collect.which_assignment import has_notebook, other_assignment
 from logitlab.lms.collect.worksheet import read_timing
-from logitlab.lms.roster.moodle import MODIFIED
-from logitlab.lms.roster.read import Roster, read_roster
+from logitlab.lms.moodle import MODIFIED
+from logitlab.lms.roster import Roster, read_roster
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import squash
 from logitlab.support.times import parse_time

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from logitlab.course.receipt import Receipt
-from logitlab.lms.roster.moodle import MODIFIED, read_time
+from logitlab.lms.moodle import MODIFIED, read_time
 from logitlab.support.sheet import Row, Sheet
 from logitlab.support.times import to_utc
 

@@ -7,7 +7,7 @@ from logitlab.course.people import MOODLE, People, Person
 from logitlab.gradebook.marks import Marks
 from logitlab.gradebook.standing import GONE, Standing
 from logitlab.gradebook.students import is_temporary
-from logitlab.lms.roster.read import Roster
+from logitlab.lms.roster import Roster
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import squash
 

@@ -10,7 +10,7 @@ from logitlab.course.receipt import DEFAULT_GROUP
 from logitlab.feedback.writer import rubrics_of, write_pages
 from logitlab.gradebook.standing import Standing
 from logitlab.lms.export.entries import NO_GROUP, Recipient
-from logitlab.lms.roster.read import Roster
+from logitlab.lms.roster import Roster
 from logitlab.support.sheet import squash
 
 OPENABLE = (".html", ".htm", ".zip", ".ipynb")

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 
 from logitlab.course.people import CANVAS, MOODLE
+from logitlab.lms import moodle
 from logitlab.lms.export.entries import Recipient
-from logitlab.lms.roster import moodle
-from logitlab.lms.roster.read import Roster, points_possible_row
+from logitlab.lms.roster import Roster, points_possible_row
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import Sheet, number, squash
 

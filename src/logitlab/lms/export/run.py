@@ -12,7 +12,7 @@ from logitlab.lms.export.entries import allot, class_list, group_members, has_te
 from logitlab.lms.export.feedback import FeedbackPack
 from logitlab.lms.export.fill import Filled, fill
 from logitlab.lms.export.table import marks_table
-from logitlab.lms.roster.read import Roster, read_roster
+from logitlab.lms.roster import Roster, read_roster
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_atomically
 from logitlab.support.listing import section

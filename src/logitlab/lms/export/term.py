@@ -7,7 +7,7 @@ from logitlab.gradebook.marks import graded_assignments
 from logitlab.gradebook.standing import read_standings
 from logitlab.gradebook.students import is_temporary, read_students
 from logitlab.lms.export.entries import allot, class_list
-from logitlab.lms.roster.read import read_roster
+from logitlab.lms.roster import read_roster
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_atomically
 from logitlab.support.listing import section

@@ -16,7 +16,7 @@ from logitlab.course.people import (
     People,
     Person,
 )
-from logitlab.lms.roster import moodle
+from logitlab.lms import moodle
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import Row, Sheet, squash
 
