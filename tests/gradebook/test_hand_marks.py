@@ -62,8 +62,10 @@ def test_extra_credit_and_comments_wait_for_a_second_look_after_a_resubmission(t
     for student in students:
         submit(tiny_course, student, squash=WRONG_SIGN)
     flags = grade(tiny_course).flags
-    assert flags["sample-01"] == ["Marked by hand on an older version: test_squash."]
-    assert flags["sample-02"] == ["Commented on an older version: squash."]
+    assert list(map(str, flags["sample-01"])) == [
+        "Marked by hand on an older version: test_squash."
+    ]
+    assert list(map(str, flags["sample-02"])) == ["Commented on an older version: squash."]
     for student in students:
         assert standing(tiny_course, student).withheld == "1 to look at again"
         shown = page(tiny_course, student)
@@ -84,7 +86,9 @@ def test_another_maximum_sends_hand_marks_back_until_confirmed_or_undone(tiny_co
         Grader(tiny_course).give(student, why=None)
         mark_by_hand(tiny_course, student, "why", 2)
     set_maximum(tiny_course, points)
-    assert standing(tiny_course).flags == ["Marked by hand out of another maximum: why."]
+    assert list(map(str, standing(tiny_course).flags)) == [
+        "Marked by hand out of another maximum: why."
+    ]
     assert standing(tiny_course).final is None
     mark_by_hand(tiny_course, "sample-02", "why", 1)
     assert standing(tiny_course, "sample-02").final.total == 9
@@ -99,7 +103,9 @@ def test_an_override_stands_when_only_the_automatic_score_changes(tiny_course):
     mark_by_hand(tiny_course, "sample-01", "test_squash", 1)
     give("sample-01", squash=2, work="scored 2", files="same")
     assert standing(tiny_course).final.total == 6
-    assert "The tests now give more than the mark set by hand" in standing(tiny_course).flags[0]
+    assert "The tests now give more than the mark set by hand" in str(
+        standing(tiny_course).flags[0]
+    )
     give("sample-01", squash=3, work="scored 3", files="another helper")
     assert standing(tiny_course).final is None
 

@@ -132,7 +132,7 @@ def test_an_unlocked_cell_that_a_student_filled_in_is_not_put_back(tmp_path):
 def test_a_test_that_the_reference_fails_is_flagged_or_refused(tmp_path):
     course = plain_course(tmp_path / "a", "assert double(1) == 3")
     assert marks(course, first=DOUBLE) == {"first": [0]}
-    assert "own answer loses marks in test_0" in read_record(course, "first", "hw").flags[0]
+    assert "own answer loses marks in test_0" in str(read_record(course, "first", "hw").flags[0])
     course = plain_course(tmp_path / "b", "assert absent.two == double(1)", given=["import absent"])
     with pytest.raises(CourseError, match="No module named 'absent'"):
         marks(course, first=DOUBLE)
@@ -195,4 +195,4 @@ def test_notebooks_merged_into_one_file_are_each_marked(tmp_path):
     hand_in(assignment, "sample-01", {"all": cells})
     outcome = grade_class(course, "hw")
     assert outcome.marks["sample-01"].total == 4
-    assert "hw.ipynb was found in all.ipynb" in outcome.flags["sample-01"][0]
+    assert "hw.ipynb was found in all.ipynb" in str(outcome.flags["sample-01"][0])

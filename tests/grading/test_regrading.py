@@ -98,7 +98,9 @@ def test_marks_by_hand_are_kept_and_flagged_once_the_answer_changes(tiny_course)
     for outcome in (grade(tiny_course), grade(tiny_course, force=True)):
         marks = outcome.marks["sample-01"]
         assert (marks.total, marks.to_mark, marks.comments["tiny", "why"]) == (9, 1, "Nearly.")
-        assert outcome.flags["sample-01"] == ["Marked by hand on an older version: test_squash."]
+        assert list(map(str, outcome.flags["sample-01"])) == [
+            "Marked by hand on an older version: test_squash."
+        ]
 
 
 def test_marks_by_hand_count_again_when_the_marked_work_comes_back(tiny_course):
@@ -160,7 +162,7 @@ def test_a_failure_of_the_grader_is_no_zero_and_is_retried(tiny_course, monkeypa
         outcome = grade(tiny_course)
     assert outcome.failures == ["sample-01"]
     assert set(scores(outcome, "sample-01").values()) == {None}
-    assert "The grader failed" in outcome.flags["sample-01"][0]
+    assert "The grader failed" in str(outcome.flags["sample-01"][0])
     outcome = grade(tiny_course)
     assert (outcome.graded, scores(outcome, "sample-01")) == (["sample-01"], FULL)
 

@@ -40,7 +40,7 @@ def test_an_added_cell_cannot_undo_an_answer_that_has_been_tested(tiny_course):
         assert scores(outcome, student) == FULL, student
     # The others are put right by a reference in the place of the earlier answer.
     for student in ("import", "del", "reset"):
-        assert "marked without added lines that overwrite" in outcome.flags[student][0]
+        assert "marked without added lines that overwrite" in str(outcome.flags[student][0])
 
 
 def test_an_answer_replaced_before_its_test_is_marked_as_replaced(tiny_course):
@@ -54,7 +54,7 @@ def test_a_failing_line_spares_the_rest_of_its_cell(tiny_course, line):
     submit(tiny_course, "wrong", squash=f"{line}\n{WRONG_SIGN}")
     outcome = grade(tiny_course)
     assert scores(outcome, "right") == FULL
-    assert outcome.flags["right"] == [
+    assert list(map(str, outcome.flags["right"])) == [
         "tiny.ipynb: These tests were marked without lines that raise an error: test_squash."
     ]
     assert scores(outcome, "wrong") == FULL | {"test_squash": 0}
@@ -64,7 +64,7 @@ def test_changed_data_is_left_as_it_is_and_flagged(tiny_course):
     submit(tiny_course, "sample-01", add_cell(notebook(tiny_course), "GRID = -GRID", after="grid"))
     outcome = grade(tiny_course)
     assert scores(outcome, "sample-01") == FULL | {"test_midpoint": 0}
-    assert "midpoint lost marks, and uses GRID" in outcome.flags["sample-01"][0]
+    assert "midpoint lost marks, and uses GRID" in str(outcome.flags["sample-01"][0])
 
 
 def test_an_answer_that_needs_what_grading_lacks_is_flagged(tiny_course):
@@ -73,9 +73,9 @@ def test_an_answer_that_needs_what_grading_lacks_is_flagged(tiny_course):
     document = notebook(tiny_course, squash="def squash(z):\n    return fast(z)")
     submit(tiny_course, "sample-03", add_cell(document, "from speedy.x import fast", after="setup"))
     flags = grade(tiny_course).flags
-    assert "imports not_installed, which grading doesn't have" in flags["sample-01"][0]
-    assert "raised FileNotFoundError" in flags["sample-02"][0]
-    assert "imports speedy, which grading doesn't have" in flags["sample-03"][0]
+    assert "imports not_installed, which grading doesn't have" in str(flags["sample-01"][0])
+    assert "raised FileNotFoundError" in str(flags["sample-02"][0])
+    assert "imports speedy, which grading doesn't have" in str(flags["sample-03"][0])
 
 
 def test_an_ordinary_mistake_beside_scratch_work_needs_no_attention(tiny_course):
@@ -106,7 +106,7 @@ def test_the_last_version_of_an_answer_is_tried_too(tiny_course, place):
     outcome = grade(tiny_course)
     for student in stubs:
         assert scores(outcome, student) == FULL, student
-        assert "with the last squash from another cell" in outcome.flags[student][0]
+        assert "with the last squash from another cell" in str(outcome.flags[student][0])
 
 
 def test_the_table_gives_names_and_titles(tiny_course, capsys):

@@ -10,6 +10,7 @@ from nbgrader import api
 from sqlalchemy import select
 
 from logitlab.course.assignment import Assignment
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.course.submission import read_submission
 from logitlab.gradebook.connection import transact
@@ -107,7 +108,9 @@ class Grader:
 
     def store(self, student, results, flags=(), files=""):
         inputs = read_submission(self.assignment, student).inputs(self.assignment)
-        record = Record(inputs, results, list(flags), files=files)
+        record = Record(
+            inputs, results, [Flag(FlagKind.SENTENCE, detail=each) for each in flags], files=files
+        )
         self.recorder.record(
             student, record, read_record(self.course, student, self.assignment.name)
         )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from helpers.lms import Grader
 from helpers.tiny import cell
 from logitlab.course.assignment import Assignment
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.course.submission import read_submission
 from logitlab.gradebook.marks import read_marks
@@ -62,7 +63,7 @@ class Writer(Grader):
             if c.is_test or c.is_answer or c.is_manual
         ]
         inputs = read_submission(self.assignment, student).inputs(self.assignment)
-        record = Record(inputs, results, list(flags))
+        record = Record(inputs, results, [Flag(FlagKind.SENTENCE, detail=each) for each in flags])
         self.recorder.record(student, record, read_record(course, student, name))
         write_atomically(course.autograded(student, name) / RECORD_FILE, record.dump())
 

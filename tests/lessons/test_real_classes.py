@@ -51,8 +51,8 @@ def test_diabetes(tmp_path):
     outcome = grade_class(assignment.course, "diabetes")
     library = {"test_final_fit": 6}
     assert [losses(outcome, student) for student in students] == [{}, {}, {}, library, library]
-    assert "merged with another" in outcome.flags["merged"][0]
-    assert "the last losses and params from another cell" in outcome.flags["later"][0]
+    assert "merged with another" in str(outcome.flags["merged"][0])
+    assert "the last losses and params from another cell" in str(outcome.flags["later"][0])
 
 
 def test_signs(tmp_path):

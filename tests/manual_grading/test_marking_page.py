@@ -134,7 +134,7 @@ def handle_a_request(page, course):
     expect(test).to_contain_text("overridden")
     standing = read_standings(course, "tiny", {})[0]["sample-05"]
     assert standing.marks.cells["tiny", "test_squash"].score == 1.5
-    assert "Odd." not in standing.flags and page.title() == "Marking tiny"
+    assert "Odd." not in map(str, standing.flags) and page.title() == "Marking tiny"
 
 
 def test_marking_live_loses_and_misplaces_nothing(classroom, tmp_path):

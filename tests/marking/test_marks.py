@@ -85,8 +85,8 @@ def test_an_answer_that_hangs_or_dies_loses_only_itself(tiny_course):
     assert {student: scores(outcome, student) for student in FATAL} == dict.fromkeys(
         FATAL, NO_SQUASH
     )
-    assert "time limit" in outcome.flags["deaf-loop"][0]
-    assert "crashed" in outcome.flags["os-exit"][0]
+    assert "time limit" in str(outcome.flags["deaf-loop"][0])
+    assert "crashed" in str(outcome.flags["os-exit"][0])
 
 
 def test_a_crash_on_hidden_input_spares_other_tests_and_outputs(tiny_course):
@@ -102,7 +102,7 @@ def test_a_right_function_outlives_an_endless_trial_in_its_cell(tiny_course):
     submit(course, "sample-01", squash=source)
     outcome = grade(course)
     assert scores(outcome, "sample-01") == FULL
-    assert "time limit in: squash" in outcome.flags["sample-01"][0]
+    assert "time limit in: squash" in str(outcome.flags["sample-01"][0])
 
 
 def test_a_notebook_that_runs_on_and_on_is_left_for_a_person(tiny_course, monkeypatch):
@@ -112,7 +112,7 @@ def test_a_notebook_that_runs_on_and_on_is_left_for_a_person(tiny_course, monkey
         add_cell(document, "import time; time.sleep(0.5)", after="setup")
     submit(tiny_course, "sample-01", document)
     outcome = grade(tiny_course)
-    assert "no mark. Its cells ran for over 3 s" in outcome.flags["sample-01"][0]
+    assert "no mark. Its cells ran for over 3 s" in str(outcome.flags["sample-01"][0])
     assert (outcome.unmarked, outcome.failures) == ({"sample-01"}, [])
     assert grade(tiny_course).graded == []
 

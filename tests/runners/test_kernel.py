@@ -171,7 +171,7 @@ def test_without_namespaces_a_student_who_needs_a_kernel_is_flagged(tmp_path, mo
     monkeypatch.setattr("logitlab.runners.kernel.namespace_problem", lambda: "it has none")
     course = plain_course(tmp_path, "assert double(1) == 2")
     assert marks(course, shell=BY_SHELL) == {"shell": [0]}
-    assert "shell commands" in " ".join(read_record(course, "shell", "hw").flags)
+    assert "shell commands" in str(read_record(course, "shell", "hw").flags[0])
 
 
 @natively

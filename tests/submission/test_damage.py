@@ -112,7 +112,7 @@ def test_repairable_damage_costs_nothing(tiny_course):
     for student, (_, flag) in REPAIRABLE.items():
         assert scores(outcome, student) == FULL, student
         assert outcome.marks[student].to_mark == 1, student
-        flags = " ".join(outcome.flags.get(student, []))
+        flags = " ".join(map(str, outcome.flags.get(student, [])))
         assert flag in flags if flag else not flags, student
 
 
@@ -137,7 +137,7 @@ def test_of_two_notebooks_the_answered_one_is_graded(tiny_course):
     submit(tiny_course, "sample-01", name="tiny (1).ipynb")
     outcome = grade(tiny_course)
     assert scores(outcome, "sample-01") == FULL
-    assert "tiny (1).ipynb was graded" in outcome.flags["sample-01"][0]
+    assert "tiny (1).ipynb was graded" in str(outcome.flags["sample-01"][0])
 
 
 def test_an_unreadable_file_gets_a_cause_and_no_mark(tiny_course):
@@ -156,7 +156,7 @@ def test_an_unreadable_file_gets_a_cause_and_no_mark(tiny_course):
     submit(tiny_course, "sound")
     outcome = grade(tiny_course)
     for number, cause in enumerate(broken):
-        assert cause in outcome.flags[f"sample-{number}"][0]
+        assert cause in str(outcome.flags[f"sample-{number}"][0])
         assert set(scores(outcome, f"sample-{number}").values()) == {None}
     assert scores(outcome, "sound") == FULL
 
@@ -167,7 +167,7 @@ def test_a_helper_below_the_test_that_needs_it_counts_and_is_flagged(tiny_course
     submit(tiny_course, "sample-01", document)
     outcome = grade(tiny_course)
     assert scores(outcome, "sample-01") == FULL
-    assert "marked with helper moved up: test_squash" in outcome.flags["sample-01"][0]
+    assert "marked with helper moved up: test_squash" in str(outcome.flags["sample-01"][0])
 
 
 @pytest.fixture(scope="module")

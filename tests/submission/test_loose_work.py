@@ -44,7 +44,7 @@ def test_words_in_another_cell_are_kept_and_left_to_a_person(tiny_course):
     outcome = grade(tiny_course)
     for student in ELSEWHERE:
         assert (scores(outcome, student), outcome.marks[student].to_mark) == (FULL, 1), student
-        assert "Not answered in place: why" in " ".join(outcome.flags[student])
+        assert "Not answered in place: why" in " ".join(map(str, outcome.flags[student]))
         assert WORDS in (tiny_course.autograded(student, "tiny") / "tiny.ipynb").read_text()
 
 

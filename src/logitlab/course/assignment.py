@@ -5,6 +5,7 @@ from functools import cached_property
 
 from logitlab.checks.names import ANY_NAME, names_in
 from logitlab.course.fingerprint import fingerprint
+from logitlab.course.flags import Flag
 from logitlab.course.folder import Course
 from logitlab.course.handout import Handout
 from logitlab.course.limits import Limits
@@ -12,8 +13,6 @@ from logitlab.course.secrets import Secrets
 from logitlab.notebook.cells import Cell, as_text
 from logitlab.notebook.master import Master, find_lab, read_masters
 from logitlab.notebook.strip import Stripped
-
-LISTED_ID = re.compile(r"(?<=[:,] )[\w-]+(?=,|\.(?: |$)| lost marks)")
 
 
 class Assignment:
@@ -71,15 +70,10 @@ class Assignment:
         """Changes whenever the same submission could get other marks."""
         return fingerprint(self)
 
-    def in_titles(self, flag: str) -> str:
-        """A flag with the exercises' titles in place of the grade ids that it lists."""
-        named = [m for name, m in self.masters.items() if flag.startswith(f"{name}.ipynb: ")]
-        titles = {k: v for m in named or self.masters.values() for k, v in m.titles.items()}
-
-        def title(listed: re.Match[str]) -> str:
-            return f"“{titles[listed[0]]}”" if listed[0] in titles else listed[0]
-
-        return LISTED_ID.sub(title, flag)
+    def describe(self, flag: Flag) -> str:
+        """Return the flag as a sentence, with exercises' titles in place of their grade ids."""
+        masters = [each for each in self.masters.values() if flag.notebook in ("", each.name)]
+        return flag.words({cell: title for m in masters for cell, title in m.titles.items()})
 
     def leading(self, notebook: str) -> list[Cell]:
         """The cells before the first one that a student can change. They run once for a class."""

@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.folder import Course
 from logitlab.support.errors import CourseError
 
 RECORD_FILE = "result.json"
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass
@@ -72,16 +74,14 @@ class Record:
     inputs: str
     """A digest of the submission, the tests and the data. Empty where grading must be retried."""
     results: list[CellResult] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
-    """What a person should look at, as sentences."""
-    upload_flags: list[str] = field(default_factory=list)
-    """Those of the flags that follow from the files alone, and so tell nothing of a hidden test."""
+    flags: list[Flag] = field(default_factory=list)
     files: str = ""
     """A digest of the submitted files alone."""
 
     def dump(self) -> bytes:
         results = [vars(result) for result in self.results]
-        return json.dumps({"format": FORMAT, **vars(self), "results": results}).encode()
+        stored = {"results": results, "flags": [flag.dump() for flag in self.flags]}
+        return json.dumps({"format": FORMAT, **vars(self), **stored}).encode()
 
 
 def read_record(course: Course, student: str, assignment: str) -> Record | None:
@@ -92,7 +92,16 @@ def read_record(course: Course, student: str, assignment: str) -> Record | None:
         if stored["format"] > FORMAT:
             raise CourseError(f"{path} was written by a newer logitlab. Upgrade this one.")
         results = [CellResult(**result) for result in stored["results"]]
-        upload_flags, files = stored.get("upload_flags", []), stored.get("files", "")
-        return Record(stored["inputs"], results, stored["flags"], upload_flags, files)
+        return Record(stored["inputs"], results, _flags(stored), stored.get("files", ""))
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
+
+
+def _flags(stored: dict[str, Any]) -> list[Flag]:
+    if stored["format"] >= 3:
+        return [Flag.load(flag) for flag in stored["flags"]]
+    upload = stored.get("upload_flags", [])
+    return [
+        Flag(FlagKind.UPLOAD_SENTENCE if sentence in upload else FlagKind.SENTENCE, detail=sentence)
+        for sentence in stored["flags"]
+    ]

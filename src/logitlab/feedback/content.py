@@ -86,7 +86,7 @@ class Feedback:
     @property
     def notes(self) -> list[str]:
         """What was amiss with the files. The other flags are for staff."""
-        return [self.assignment.in_titles(flag) for flag in self._record.upload_flags]
+        return [self.assignment.describe(f) for f in self._record.flags if f.is_about_upload]
 
     @property
     def total(self) -> str:

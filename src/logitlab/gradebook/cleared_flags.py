@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
+from logitlab.course.flags import Flag
 from logitlab.course.folder import Course
 from logitlab.course.record import Record
 from logitlab.gradebook.connection import transact
@@ -16,14 +17,14 @@ from logitlab.support.files import digest
 class ClearedFlags:
     by_student: dict[str, set[str]]
 
-    def remaining(self, student: str, record: Record | None, flags: Iterable[str]) -> list[str]:
+    def remaining(self, student: str, record: Record | None, flags: Iterable[Flag]) -> list[Flag]:
         cleared = self.by_student.get(student)
         return [flag for flag in flags if not cleared or flag_key(record, flag) not in cleared]
 
 
-def flag_key(record: Record | None, flag: str) -> str:
+def flag_key(record: Record | None, flag: Flag) -> str:
     """Names one flag on one version of the work."""
-    return digest([flag, *(result.work for result in record.results)] if record else [flag])
+    return digest([str(flag), *(result.work for result in (record.results if record else ()))])
 
 
 def read_cleared_flags(course: Course, assignment: str) -> ClearedFlags:

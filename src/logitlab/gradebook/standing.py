@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from logitlab.course.assignment import Assignment
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.folder import Course
 from logitlab.course.people import Person
 from logitlab.course.receipt import Receipt, read_receipt
@@ -31,7 +32,7 @@ class Standing:
     lateness: Lateness
     withheld: str
     """Why there is no final mark yet, if there isn't."""
-    flags: list[str]
+    flags: list[Flag]
     """What a person should look at, and hasn't dealt with yet."""
     last_marks: Marks | None
     """Those in the gradebook, whichever version they belong to."""
@@ -45,7 +46,7 @@ class Standing:
         return bool(self.lateness.days or self.receipt.late and self.lateness.note)
 
 
-def flags_of(record: Record | None, marks: Marks) -> list[str]:
+def flags_of(record: Record | None, marks: Marks) -> list[Flag]:
     """Why a person should look at this submission, apart from routine marking by hand."""
     reasons = list(record.flags) if record else []
     cells: dict[str, list[str]] = defaultdict(list)
@@ -57,7 +58,9 @@ def flags_of(record: Record | None, marks: Marks) -> list[str]:
             cells["The tests now give more than the mark set by hand, which stands"].append(name)
     for _, name in sorted(marks.outdated_comments):
         cells[f"Commented {OLDER_WORK}"].append(name)
-    return reasons + [f"{reason}: {', '.join(names)}." for reason, names in cells.items()]
+    return reasons + [
+        Flag(FlagKind.HAND_MARK, "", tuple(names), why) for why, names in cells.items()
+    ]
 
 
 def lacks_marks(record: Record, marks: Marks) -> bool:
@@ -104,8 +107,9 @@ def standings_in(
         receipt = Receipt()
         with suppress(CourseError):  # The note on its lateness says that the receipt is damaged.
             receipt = read_receipt(course.submitted(student, name))
-        found = [*receipt.notes, *(flags_of(record, current) if current else []), late.note]
-        flags = cleared.remaining(student, record, dict.fromkeys(filter(None, found)))
+        notes = [Flag(FlagKind.SENTENCE, detail=n) for n in (*receipt.notes, late.note) if n]
+        found = [*(flags_of(record, current) if current else []), *notes]
+        flags = cleared.remaining(student, record, dict.fromkeys(found))
         person = students.get(student) or Person(student)
         standings[student] = Standing(
             person, receipt, current, record, late, withheld, flags, marks.get(student)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.config import refuse_unsupported
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.folder import Course
 from logitlab.course.record import RECORD_FILE, read_record
 from logitlab.feedback.writer import copy_exchange_files, write_pages
@@ -41,7 +42,7 @@ class ClassResult:
     assignment: Assignment
     marks: dict[str, Marks] = field(default_factory=dict)
     graded: list[str] = field(default_factory=list)
-    flags: dict[str, list[str]] = field(default_factory=dict)
+    flags: dict[str, list[Flag]] = field(default_factory=dict)
     unmarked: set[str] = field(default_factory=set)
     """Students with a notebook that couldn't be graded, whose total would mislead."""
     failures: list[str] = field(default_factory=list)
@@ -85,7 +86,7 @@ def grade_class(
             outcome.add(standing)
         if strays:
             # A misspelt id in the extensions belongs to no submission, and still needs saying.
-            outcome.flags["?"] = strays
+            outcome.flags["?"] = [Flag(FlagKind.SENTENCE, detail=note) for note in strays]
         write_pages(assignment, standings.values())
     return outcome
 

@@ -1,4 +1,4 @@
-"""Sentences for the instructor, where something other than a mistake may have cost marks."""
+"""Flags for where something other than a mistake may have cost marks."""
 
 import re
 import sys
@@ -6,6 +6,7 @@ from collections.abc import Collection
 from importlib.util import find_spec
 
 from logitlab.checks.names import imports_in, names_in, only_defines, statements_in
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job, Run
 
@@ -14,24 +15,27 @@ UNAVAILABLE = re.compile(r"\b(?:FileNotFound|Permission)Error\b")
 NO_MODULE = re.compile(r"No module named '([\w.]{1,60})'")
 
 
-def flags_for_losses(job: Job, run: Run, support: Collection[str], is_python: bool) -> list[str]:
+def flags_for_losses(job: Job, run: Run, support: Collection[str], is_python: bool) -> list[Flag]:
     lost = {name: verdict.answer for name, verdict in run.verdicts.items() if not verdict.passed}
     code = job.cells if lost and is_python else []
-    return [
+    flags = [
         *_changed_data(code, lost),
         *_missing_packages(code, [*job.deps, *support], run),
         *_unavailable(code, lost, run),
-        *_limits_hit(run),
-        *(verdict.flag for verdict in run.verdicts.values() if verdict.flag),
-        *([f"It needs {run.lacked}, which grading didn't offer."] if lost and run.lacked else []),
+        *_limits_hit(run, FlagKind.STOPPED_WITH_LOSS if lost else FlagKind.STOPPED),
     ]
+    if answers := {each.answer: None for each in run.verdicts.values() if each.search_failed}:
+        flags.append(Flag(FlagKind.SEARCH_FAILED, cells=tuple(answers)))
+    if lost and run.lacked:
+        flags.append(Flag(FlagKind.NEEDS_KERNEL, detail=run.lacked))
+    return flags
 
 
-def flags_for_repairs(improved: dict[str, str]) -> list[str]:
-    return [f"These tests were marked {how}: {tests}." for how, tests in _grouped(improved).items()]
+def flags_for_repairs(improved: dict[str, str]) -> list[Flag]:
+    return _grouped(FlagKind.REARRANGED, improved)
 
 
-def _missing_packages(cells: list[Cell], files: Collection[str], run: Run) -> list[str]:
+def _missing_packages(cells: list[Cell], files: Collection[str], run: Run) -> list[Flag]:
     own = [cell for cell in cells if cell.is_code and cell.is_editable]
     errors = (str(o.get("traceback", "")) for cell in own for o in run.outputs.get(cell.id, []))
     missing = {module for error in errors for module in NO_MODULE.findall(error)}
@@ -40,13 +44,13 @@ def _missing_packages(cells: list[Cell], files: Collection[str], run: Run) -> li
     imported = {module.partition(".")[0] for cell in own for module in imports_in(cell.source)}
     missing |= {name for name in imported - local - sys.modules.keys() if not find_spec(name)}
     names = ", ".join(sorted(missing))
-    return [f"It imports {names}, which grading doesn't have."] if missing else []
+    return [Flag(FlagKind.MISSING_PACKAGE, detail=names)] if missing else []
 
 
-def _changed_data(cells: list[Cell], lost: dict[str, str]) -> list[str]:
+def _changed_data(cells: list[Cell], lost: dict[str, str]) -> list[Flag]:
     given: set[str] = set()
     changed: set[str] = set()
-    sentences = []
+    flags = []
     for cell in filter(lambda cell: cell.is_code and not cell.is_test, cells):
         if cell.is_added:
             changed |= given & names_in(cell.source).binds
@@ -54,32 +58,28 @@ def _changed_data(cells: list[Cell], lost: dict[str, str]) -> list[str]:
             data = (each for each in statements_in(cell.source) if not only_defines(each))
             given.update(*(names_in(statement).binds for statement in data))
         elif cell.grade_id in lost.values() and (used := changed & names_in(cell.source).reads):
-            sentences.append(
-                f"{cell.grade_id} lost marks, and uses {', '.join(sorted(used))}, "
-                "which an added cell changes."
-            )
-    return sentences
+            names = ", ".join(sorted(used))
+            flags.append(Flag(FlagKind.DATA_CHANGED, cells=(cell.grade_id,), detail=names))
+    return flags
 
 
-def _unavailable(cells: list[Cell], lost: dict[str, str], run: Run) -> list[str]:
-    sentences = []
+def _unavailable(cells: list[Cell], lost: dict[str, str], run: Run) -> list[Flag]:
+    flags = []
     for cell in (cell for cell in cells if cell.grade_id in {*lost, *lost.values()}):
         shown = (each.get("ename") or each.get("text", "") for each in run.outputs.get(cell.id, []))
         if error := UNAVAILABLE.search(" ".join(shown)):
-            sentences.append(
-                f"{cell.grade_id} raised {error[0]}, so it may need a file or a "
-                "right that grading doesn't offer."
-            )
-    return sentences
+            flags.append(Flag(FlagKind.REFUSED, cells=(cell.grade_id,), detail=error[0]))
+    return flags
 
 
-def _limits_hit(run: Run) -> list[str]:
+def _limits_hit(run: Run, kind: FlagKind) -> list[Flag]:
     tests = {name: verdict.stopped for name, verdict in run.verdicts.items() if verdict.stopped}
-    return [f"Code {why} in: {names}." for why, names in _grouped(run.stopped | tests).items()]
+    return _grouped(kind, run.stopped | tests)
 
 
-def _grouped(reasons: dict[str, str]) -> dict[str, str]:
-    return {
-        reason: ", ".join(name for name in reasons if reasons[name] == reason)
-        for reason in reasons.values()
-    }
+def _grouped(kind: FlagKind, details: dict[str, str]) -> list[Flag]:
+    """Return one flag for all the cells that share a detail."""
+    return [
+        Flag(kind, cells=tuple(cell for cell in details if details[cell] == detail), detail=detail)
+        for detail in dict.fromkeys(details.values())
+    ]

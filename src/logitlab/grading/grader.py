@@ -8,6 +8,7 @@ from functools import cached_property
 
 from logitlab.checks.names import plain_python
 from logitlab.course.assignment import Assignment
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
 from logitlab.course.submission import Submission, read_submission
 from logitlab.grading.annotate import annotated
@@ -51,7 +52,7 @@ class Grader:
         except Exception as error:
             cause = error if isinstance(error, CourseError) else traceback.format_exc(-1).strip()
             record, files = (
-                Record("", flags=[f"The grader failed, so there is no mark: {cause}"]),
+                Record("", flags=[Flag(FlagKind.GRADER_FAILED, detail=str(cause))]),
                 {},
             )
             notebooks = {name: self._blank(name, record, None) for name in assignment.masters}
@@ -87,10 +88,10 @@ class Grader:
             for n, c in found.chosen.items()
             if assignment.is_plain
         }
-        _flag(record, found.flags, upload=True)
+        record.flags += found.flags
         for name in assignment.masters:
             if name in rebuilt:
-                _flag(record, rebuilt[name].flags, name, upload=True)
+                _flag(record, rebuilt[name].flags, name)
                 try:
                     beside = submission.beside(found.chosen[name].file) | shared
                     run = self._run(name, rebuilt[name], beside, record)
@@ -100,16 +101,15 @@ class Grader:
                         map(self._settings.shortened, annotated(rebuilt[name], run, results))
                     )
                 except Abandoned as cause:
-                    _flag(record, [f"{name}.ipynb has no mark. {cause}"], upload=True)
+                    record.flags.append(Flag(FlagKind.NO_MARK, name, detail=str(cause)))
                     notebooks[name] = self._blank(name, record, None)
             elif found.chosen and not found.unusable:
-                _flag(record, [f"{name}.ipynb wasn't handed in, so it gets 0."], upload=True)
+                record.flags.append(Flag(FlagKind.NOT_HANDED_IN, name))
                 notebooks[name] = self._blank(name, record, 0.0)
             else:
                 causes = " ".join(found.unusable[:5]) or "No notebook was handed in."
-                for flags in (record.flags, record.upload_flags):
-                    flags[:] = [flag for flag in flags if flag not in found.unusable]
-                _flag(record, [f"{name}.ipynb has no mark. {causes}"], upload=True)
+                record.flags = [f for f in record.flags if f.kind is not FlagKind.UNUSABLE_FILE]
+                record.flags.append(Flag(FlagKind.NO_MARK, name, detail=causes))
                 notebooks[name] = self._blank(name, record, None)
             notebooks[name] += loose.listing()
         return record, notebooks, files
@@ -170,9 +170,10 @@ class Grader:
                     notebook, name, 0.0 if blank else None, work, blank=blank
                 )
         if misplaced:
-            names, places = ", ".join(misplaced), ", ".join(loose.places)
-            flag = f"Not answered in place: {names}. That work may be in {places}."
-            _flag(record, [flag], notebook, upload=True)
+            places = ", ".join(loose.places)
+            record.flags.append(
+                Flag(FlagKind.ANSWERED_ELSEWHERE, notebook, tuple(misplaced), places)
+            )
         record.results += results.values()
         return results
 
@@ -183,9 +184,7 @@ class Grader:
             return self._explainer.result(notebook, test.grade_id, verdict)
         reference = self.reference[notebook, test.grade_id]
         if not (verdict.passed or reference.passed):
-            _flag(
-                record, [f"The course's own answer loses marks in {test.grade_id} too."], notebook
-            )
+            record.flags.append(Flag(FlagKind.REFERENCE_FAILS, notebook, (test.grade_id,)))
         hint = "" if verdict.passed else verdict.told
         return CellResult(
             notebook,
@@ -197,7 +196,5 @@ class Grader:
         )
 
 
-def _flag(record: Record, flags: list[str], notebook: str = "", *, upload: bool = False) -> None:
-    flags = [f"{notebook}.ipynb: {flag}" if notebook else flag for flag in flags]
-    record.flags += flags
-    record.upload_flags += flags if upload else []
+def _flag(record: Record, flags: list[Flag], notebook: str) -> None:
+    record.flags += [replace(flag, notebook=notebook) for flag in flags]

@@ -26,7 +26,7 @@ def print_summary(course: Course, assignment: str, outcome: ClassResult) -> None
         print("\nNeeds your attention")
     for student, reasons in outcome.flags.items():
         for reason in reasons:
-            print(f"{names[student]:<{width}}  {printable(outcome.assignment.in_titles(reason))}")
+            print(f"{names[student]:<{width}}  {printable(outcome.assignment.describe(reason))}")
     unchanged = len(outcome.marks) - len(outcome.graded)
     print(
         f"\nGraded {len(outcome.graded)}; {unchanged} unchanged. "

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from logitlab.answers.questions import Question
 from logitlab.answers.work import StudentWork
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.receipt import read_receipt
 from logitlab.gradebook.cleared_flags import flag_key, read_cleared_flags
 from logitlab.gradebook.connection import transact
@@ -64,20 +65,21 @@ def _flagged(cache: AnswerCache) -> Iterator[tuple[str, str, list[str]]]:
         if graded := cache.graded.get(student):
             reasons = cleared.remaining(student, graded.record, _flags(cache, student))
             if any(mark.outdated for mark in marks.cells.values()):
-                reasons.append("A mark needs a second look.")
+                reasons.append(Flag(FlagKind.SENTENCE, detail="A mark needs a second look."))
             if lacks_marks(graded.record, marks) and not reasons:
-                reasons.append("A notebook has no mark.")
+                reasons.append(Flag(FlagKind.SENTENCE, detail="A notebook has no mark."))
             if reasons:
                 yield (
                     cache.alias(student),
                     str(cache.people[student]),
-                    list(map(cache.assignment.in_titles, reasons)),
+                    list(map(cache.assignment.describe, reasons)),
                 )
 
 
-def _flags(cache: AnswerCache, student: str) -> list[str]:
+def _flags(cache: AnswerCache, student: str) -> list[Flag]:
     receipt = read_receipt(cache.course.submitted(student, cache.name))
-    return list(dict.fromkeys([*receipt.notes, *cache.graded[student].record.flags]))
+    notes = [Flag(FlagKind.SENTENCE, detail=note) for note in receipt.notes]
+    return list(dict.fromkeys([*notes, *cache.graded[student].record.flags]))
 
 
 def student_view(cache: AnswerCache, student: str) -> str:
@@ -105,7 +107,7 @@ def student_view(cache: AnswerCache, student: str) -> str:
         str(work.student),
         marks,
         [
-            (flag_key(record, flag), cache.assignment.in_titles(flag), flag not in left)
+            (flag_key(record, flag), cache.assignment.describe(flag), flag not in left)
             for flag in flags
         ],
         rows,

@@ -106,10 +106,7 @@ class Investigation:
         outcome = self.examination.ask(session, probe, *inputs)
         verdict = self.attempt.verdict
         if outcome.error is not None and not verdict.stopped:
-            verdict.flag = (
-                f"The search for a small slip in {verdict.answer} didn't finish, so see whether "
-                "it deserves part marks."
-            )
+            verdict.search_failed = True
             verdict.details.append(outcome.error)
         examples = self.examination.secrets.source / self.examination.master.lab / "examples.py"
         public = examples.read_text(encoding="utf-8")

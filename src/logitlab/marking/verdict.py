@@ -31,8 +31,7 @@ class Verdict:
     """Whether points were lost although the visible check passes."""
     lines: list[int] = field(default_factory=list)
     stopped: str = ""
-    flag: str = ""
-    """A sentence for the instructor."""
+    search_failed: bool = False
     details: list[str] = field(default_factory=list)
     """Why criteria failed. This can quote hidden inputs, so it is never stored."""
 

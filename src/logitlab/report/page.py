@@ -65,7 +65,7 @@ def report_page(assignment: Assignment, link: Callable[[str], str]) -> str:
         titles=_titles(assignment),
         people={student: each.student for student, each in standings.items()},
         link=link,
-        in_titles=assignment.in_titles,
+        describe=assignment.describe,
         graded=graded,
         is_graded=is_graded,
         to_mark=sum(bool(each.marks and each.marks.to_mark) for each in graded),

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from logitlab.checks.names import names_in, only_defines
 from logitlab.course.assignment import Assignment
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.submission import Submission
 from logitlab.notebook.cells import Cell, NotANotebook, parse_cells
 from logitlab.notebook.notice import is_notice
@@ -35,7 +36,7 @@ class Candidate:
 @dataclass
 class MatchedFiles:
     chosen: dict[str, Candidate] = field(default_factory=dict)
-    flags: list[str] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
     untouched: set[str] = field(default_factory=set)
     """Files that are one of the notebooks, with nothing of the student's in it."""
     unusable: list[str] = field(default_factory=list)
@@ -54,7 +55,7 @@ def match_files(assignment: Assignment, submission: Submission) -> MatchedFiles:
         except NotANotebook as reason:
             result.unusable.append(f"{file} {reason}.")
             if ".ipynb" in path.suffixes:
-                result.flags.append(result.unusable[-1])
+                result.flags.append(Flag(FlagKind.UNUSABLE_FILE, detail=result.unusable[-1]))
 
     result.untouched = {
         each.file
@@ -69,13 +70,10 @@ def match_files(assignment: Assignment, submission: Submission) -> MatchedFiles:
                 c for c in fitting if submission.files[c.file] != submission.files[best.file]
             )
             if best.merged:
-                result.flags.append(
-                    f"{notebook}.ipynb was found in {best.file}, merged with another."
-                )
+                result.flags.append(Flag(FlagKind.MERGED, notebook, detail=best.file))
             if others := [each.file for each in different]:
-                result.flags.append(
-                    f"{best.file} was graded as {notebook}.ipynb, and not {', '.join(others)}."
-                )
+                choice = f"{best.file} was graded as {notebook}.ipynb, and not {', '.join(others)}"
+                result.flags.append(Flag(FlagKind.OTHER_VERSIONS, detail=choice))
     return result
 
 

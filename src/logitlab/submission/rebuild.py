@@ -8,6 +8,7 @@ import nbformat
 from nbgrader.utils import compute_checksum
 
 from logitlab.checks.names import has_words, names_in, statements_in
+from logitlab.course.flags import Flag, FlagKind
 from logitlab.notebook.cells import ADDED, EXPERIMENT, Cell, without_experiments
 from logitlab.notebook.outputs import picture_in
 from logitlab.submission.match_cells import LAB_IMPORT, MatchedCells, same_text
@@ -22,7 +23,7 @@ class Rebuilt:
     """Ids of the cells that hold anything of the student's."""
     loose: list[Cell] = field(default_factory=list)
     """What the student wrote outside the answers' cells, which could be a written answer."""
-    flags: list[str] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
 
     def own_code(self) -> list[Cell]:
         return [c for c in self.cells if c.is_code and c.is_editable]
@@ -169,29 +170,22 @@ def _says_something(cell: Cell) -> bool:
     return not cell.is_code or pictured or has_words(cell.source)
 
 
-def _flags(found: MatchedCells, rebuilt: Rebuilt, edited: list[int]) -> list[str]:
+def _flags(found: MatchedCells, rebuilt: Rebuilt, edited: list[int]) -> list[Flag]:
     released = found.released
     answers = [index for index, cell in enumerate(released) if cell.is_answer]
     retyped = [i for i in answers if (c := found.answer(i)) and c.kind != released[i].kind]
-    lists = {
-        "No cell was found for these answers": [
-            released[index].grade_id for index in answers if index not in found.holder
-        ],
-        "These answers were found by their content, not in their own cells": found.inferred,
-        "These answers appear more than once, and were run from top to bottom": found.repeated,
-        "These answers' cell type was changed, and has been put back": [
-            released[index].grade_id for index in retyped
-        ],
-        "These given cells were edited, and have been put back": [
-            released[index].grade_id for index in edited
-        ],
+    missing = [index for index in answers if index not in found.holder]
+    cells = {
+        FlagKind.ANSWERS_MISSING: [released[index].grade_id for index in missing],
+        FlagKind.ANSWERS_INFERRED: found.inferred,
+        FlagKind.ANSWERS_REPEATED: found.repeated,
+        FlagKind.ANSWERS_RETYPED: [released[index].grade_id for index in retyped],
+        FlagKind.GIVEN_EDITED: [released[index].grade_id for index in edited],
     }
-    flags = [
-        f"{what}: {', '.join(dict.fromkeys(names))}." for what, names in lists.items() if names
-    ]
+    flags = [Flag(kind, cells=tuple(dict.fromkeys(ids))) for kind, ids in cells.items() if ids]
     given = [index for index, cell in enumerate(released) if cell.is_code and not cell.is_answer]
     order = [index for _, index in sorted(found.place.items()) if index in given]
     has_own_code = any(cell.is_code and cell.is_added for cell in rebuilt.cells)
     if has_own_code and list(dict.fromkeys(order)) != given:
-        flags.append("Given cells were moved or deleted, so added cells may have run out of turn.")
+        flags.append(Flag(FlagKind.GIVEN_MOVED))
     return flags

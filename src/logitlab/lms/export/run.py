@@ -1,6 +1,6 @@
 """Exporting one assignment's marks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from logitlab.course.assignment import Assignment
@@ -42,10 +42,7 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
     with course.exclusively():
         students, work = read_students(course), Assignment(course, assignment)
         by_student, warnings = standings_in(work, students)
-        standings = [
-            replace(each, flags=list(map(work.in_titles, each.flags)))
-            for each in by_student.values()
-        ]
+        standings = list(by_student.values())
         if not standings:
             raise CourseError(f"{assignment} has no submissions. Run `logitlab collect` first.")
         if sheet and not groups and has_teams(sheet, standings):
@@ -62,7 +59,7 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
             result = fill(sheet, entries, assignment, request.column, request.scale)
         else:
             blank = [(entry, entry.why_blank) for entry in entries if not entry.marks]
-            result = Filled(marks_table(entries), len(entries) - len(blank), blank)
+            result = Filled(marks_table(work, entries), len(entries) - len(blank), blank)
         write_atomically(output, result.content)
         if groups:
             save_partners(course, assignment, group_members(groups))
@@ -70,7 +67,7 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
         if request.feedback:
             closing = _feedback(FeedbackPack(work, standings, sheet or groups), result, output)
 
-    flags = [f"{each.student}: {note}" for each in standings for note in each.flags]
+    flags = [f"{each.student}: {work.describe(flag)}" for each in standings for flag in each.flags]
     if not all(each.marks for each in standings):
         closing.insert(0, f"Some work is due for grading. Run `logitlab grade {assignment}`.")
     return [

@@ -38,14 +38,14 @@ def grade(root: Path) -> dict[str, Any]:
             record = Grader(assignment, runner, reference, run_all=False).grade(STUDENT)
     if not record.inputs:
         # With no results, Gradescope reports a failed autograder and not a score of 0.
-        sys.exit("\n".join(record.flags))
+        sys.exit("\n".join(map(str, record.flags)))
     results = {(result.notebook, result.cell): result for result in record.results}
     return {
         # Students see this at once, so it must not depend on how a hidden test went.
-        "output": "\n".join(map(assignment.in_titles, record.upload_flags))
+        "output": "\n".join(assignment.describe(f) for f in record.flags if f.is_about_upload)
         or "Your notebook was found and run.",
         "output_format": "text",
-        "extra_data": {"flags": record.flags},
+        "extra_data": {"flags": list(map(str, record.flags))},
         "tests": [
             _test(results[master.name, test.name], master.titles[test.name], test.points)
             for master in assignment.masters.values()
