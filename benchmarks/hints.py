@@ -19,6 +19,7 @@ from functools import partial
 from itertools import combinations
 from pathlib import Path
 
+from logitlab.authoring.generated import refresh_support
 from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
@@ -26,7 +27,6 @@ from logitlab.course.record import CellResult
 from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.explain import Explainer
 from logitlab.grading.reference import check_reference, filled_in, without_display
-from logitlab.marking.generated import refresh_support
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job, Runner
 from logitlab.support.parallel import in_parallel

@@ -10,7 +10,6 @@ from hypothesis import settings
 
 from logitlab.authoring.release import build
 from logitlab.course.folder import Course
-from logitlab.marking.generated import refresh_support
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,14 +17,6 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 REPOSITORY = Path(__file__).parents[1]
-
-
-def pytest_sessionstart(session):
-    """A clone lacks the generated files in source/. Workers start after this has written them."""
-    if not hasattr(session.config, "workerinput"):
-        course = Course(REPOSITORY)
-        for name in course.assignments():
-            refresh_support(course, name)
 
 
 @pytest.fixture(scope="session")

@@ -53,7 +53,7 @@ def test_a_faulty_master_is_refused_and_the_release_kept(tiny_course, name, old,
 
 def test_an_unchanged_build_runs_nothing(tiny_course, capsys, monkeypatch):
     monkeypatch.setattr("logitlab.authoring.trial.open_runner", None)
-    monkeypatch.setattr("logitlab.marking.generated._compute", None)
+    monkeypatch.setattr("logitlab.grading.prepare.open_runner", None)
     assert build(tiny_course, "tiny") == []
     assert capsys.readouterr().out == ""
 
@@ -137,22 +137,6 @@ def test_the_zip_holds_the_release_with_the_course_and_its_due_date(tiny_course)
     handed_in["cells"].insert(0, notice)
     submit(course, "sample-01", handed_in)
     assert not grade(course).flags.get("sample-01")
-
-
-def test_an_edit_to_the_checks_is_kept_and_then_saved_when_they_change(tiny_course, capsys):
-    edited = tiny_course.source("tiny") / "tiny_lab" / "checks" / "figures.py"
-    edited.write_text(edited.read_text() + "OUR_COLOUR = 'teal'\n")
-    build(tiny_course, "tiny", trial=False)
-    assert b"teal" in read_tree(tiny_course.release("tiny"))["tiny_lab/checks/figures.py"]
-
-    record = tiny_course.source("tiny") / ".copied.json"
-    older = json.loads(record.read_text()) | {"tiny_lab/checks/figures.py": "an older version"}
-    record.write_text(json.dumps(older))
-    build(tiny_course, "tiny", trial=False)
-    assert (
-        "teal" not in edited.read_text() and "replaced tiny_lab/checks" in capsys.readouterr().out
-    )
-    assert "teal" in next(tiny_course.state.glob("replaced/**/figures.py")).read_text()
 
 
 def test_drift_fails_the_check_until_nbgrader_or_logitlab_rebuilds(tiny_course):

@@ -5,13 +5,12 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from helpers.tiny import REPOSITORY
+from helpers.lessons import lessons_course
 from hypothesis import given
 from hypothesis import strategies as st
 
 from logitlab.checks import pictures
 from logitlab.course.assignment import Assignment
-from logitlab.course.folder import Course
 from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.reference import filled_in
 from logitlab.notebook.cells import PICTURE, without_experiments
@@ -54,7 +53,7 @@ def test_what_is_not_numbers_is_always_drawn(odd):
     [("signs", "calculate_sigmoid"), ("diabetes", "sigmoid"), ("triage", "sigmoid")],
 )
 def test_right_answers_get_the_stored_pictures_and_a_wrong_one_its_own(name, sigmoid):
-    assignment = Assignment(Course(REPOSITORY), name)
+    assignment = Assignment(lessons_course(), name)
     file = f"{name}_lab/expected.json"
     stored = json.loads(assignment.support[file])
     stored["pictures"] = {key: (png, "stored") for key, (png, _) in stored["pictures"].items()}

@@ -74,7 +74,7 @@ def test_only_what_can_change_a_mark_makes_work_due(tiny_course, monkeypatch):
 
 
 def test_a_courses_outdated_checks_never_let_a_library_through(tiny_course):
-    (tiny_course.source("tiny") / "tiny_lab" / "checks" / "stand_ins.py").unlink()
+    (tiny_course.source("tiny") / "tiny_lab" / "checks.pyz").write_bytes(b"outdated")
     submit(tiny_course, "sample-01", squash="from scipy.special import expit as squash")
     assert scores(grade(tiny_course), "sample-01") == FULL | {"test_squash": 0}
 

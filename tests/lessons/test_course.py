@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from helpers.lessons import lessons_course
 from helpers.tiny import REPOSITORY, command
 
 from logitlab.authoring.release import build
@@ -16,9 +17,9 @@ from logitlab.notebook.master import SOLUTION
 from logitlab.render.markup import prose
 from logitlab.submission.rebuild import Rebuilt
 from logitlab.support.errors import CourseError
-from logitlab.support.files import read_tree
+from logitlab.support.files import differing, read_tree
 
-COURSE = Course(REPOSITORY)
+COURSE = lessons_course()
 ASSIGNMENTS = ["diabetes", "signs", "triage"]
 PHOTOGRAPHS = REPOSITORY.parent / "shared" / "data" / "gtsrb"
 
@@ -35,7 +36,9 @@ def reference_total(root, name):
 
 @every_assignment
 def test_the_release_has_not_drifted(name):
-    assert build(COURSE, name, check=True) == []
+    assert (
+        differing(read_tree(REPOSITORY / "release" / name), read_tree(COURSE.release(name))) == []
+    )
 
 
 @every_assignment

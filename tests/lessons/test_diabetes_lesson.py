@@ -10,11 +10,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from helpers.lessons import lessons_course
 
 from logitlab.notebook.master import Master
 
 ROOT = Path(__file__).parents[2]
-SOURCE, DATA = ROOT / "source" / "diabetes", ROOT / "data" / "diabetes"
+SOURCE, DATA = lessons_course().source("diabetes"), ROOT / "data" / "diabetes"
 SOLVERS = {
     "inv": lambda Phi, Y: np.linalg.inv(Phi.T @ Phi) @ Phi.T @ Y,
     "solve": lambda Phi, Y: np.linalg.solve(Phi.T @ Phi, Phi.T @ Y),

@@ -5,17 +5,16 @@ from functools import cache
 
 import numpy as np
 import pytest
-from helpers.tiny import REPOSITORY
+from helpers.lessons import lessons_course
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
-from logitlab.course.folder import Course
 from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.reference import filled_in, without_display
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job
 
-COURSE = Course(REPOSITORY)
+COURSE = lessons_course()
 CLASSIFIER = "LogisticRegressionClassifier"
 
 

@@ -2,12 +2,12 @@
 
 from helpers.tiny import configure
 
+from logitlab.authoring.generated import refresh_support
 from logitlab.authoring.samples import answered, hand_in
 from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.grading.batch import grade_class
-from logitlab.marking.generated import refresh_support
 from logitlab.notebook.cells import Cell
 
 RIDGE = """from sklearn.linear_model import Ridge

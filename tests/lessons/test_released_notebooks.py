@@ -9,16 +9,16 @@ import shutil
 from pathlib import Path
 
 import pytest
+from helpers.lessons import lessons_course
 from helpers.tiny import REPOSITORY
 from jupyter_client.manager import start_new_kernel
 
 from logitlab.authoring.packing import write_zip
 from logitlab.authoring.samples import answered
 from logitlab.course.assignment import Assignment
-from logitlab.course.folder import Course
 from logitlab.support.files import read_tree
 
-COURSE = Course(REPOSITORY)
+COURSE = lessons_course()
 NOTEBOOKS = {"signs": "signs", "ridge": "diabetes", "diabetes": "diabetes", "triage": "triage"}
 WITHOUT_THE_TOOLS = "import sys; sys.modules['logitlab'] = sys.modules['nbgrader'] = None"
 # As on Colab, an upload is saved in the working folder, and returned by name.

@@ -2,19 +2,20 @@ import io
 import zipfile
 from pathlib import Path
 
+import make_signs
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from make_signs import rebuild
 from PIL import Image, ImageDraw
 from scipy.special import expit
+from signs_maker import photographs
+from signs_maker.features import extract_features
+from signs_maker.tracks import SIDE, Track, order_tracks, row_labels
 
-from logitlab.signs import photographs, signs_table
-from logitlab.signs.features import extract_features
-from logitlab.signs.signs_table import rebuild
-from logitlab.signs.tracks import SIDE, Track, order_tracks, row_labels
 from logitlab.support.errors import CourseError
 from logitlab.support.files import read_tree, write_tree
 
@@ -217,7 +218,7 @@ def test_a_full_disk_leaves_the_old_files(official, tmp_path, monkeypatch):
         write_tree(folder, {"img_features.csv": files["img_features.csv"]})
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(signs_table, "write_tree", fill_up)
+    monkeypatch.setattr(make_signs, "write_tree", fill_up)
     write_tree(tmp_path / "signs", {"img_features.csv": b"old"})
     with pytest.raises(CourseError, match="No space left"):
         rebuild(tmp_path / "signs", write_zip(tmp_path / "GTSRB.zip", official))

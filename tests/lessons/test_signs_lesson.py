@@ -5,15 +5,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from helpers.lessons import lessons_course
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from make_signs import rebuild
 
 from logitlab.checks.watch import Notebook
 from logitlab.notebook.master import Master
-from logitlab.signs.signs_table import rebuild
 
 ROOT = Path(__file__).parents[2]
-SOURCE = ROOT / "source" / "signs"
+SOURCE = lessons_course().source("signs")
 GTSRB = ROOT.parent / "shared" / "data" / "gtsrb"
 LESSON = Master(SOURCE / "signs.ipynb")
 

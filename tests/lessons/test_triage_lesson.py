@@ -10,12 +10,13 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.lessons import lessons_course
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from logitlab.notebook.master import Master
 
 ROOT = Path(__file__).parents[2]
-SOURCE = ROOT / "source" / "triage"
+SOURCE = lessons_course().source("triage")
 DATA = ROOT / "data" / "triage"
 FILES = [DATA / "train.csv", DATA / "dev.csv", ROOT / "private" / "triage" / "test.csv"]
 

@@ -2,19 +2,18 @@
 
 import copy
 import json
-import re
 import shutil
 from dataclasses import replace
 
 import pytest
 from helpers.tiny import FULL, RIGHT_SQUASH, WRONG_SIGN, edit_master
 
+from logitlab.authoring.generated import refresh_support
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.explain import Explainer
 from logitlab.grading.reference import check_reference, filled_in, without_display
-from logitlab.marking.generated import refresh_support
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job
 from logitlab.runners.kernel import KernelRunner
@@ -171,8 +170,8 @@ def test_a_search_that_was_cut_short_goes_on_for_the_sake_of_a_second_test(tiny_
         f'[[mistake]]\nexercise = "squash"\nname = "steep"\nhint = "Steep."\ncode = """{wrong}"""'
     )
     (tiny_course.private / "catalogue" / "tiny.toml").write_text(entry)
-    search = path.parent / "tiny_lab" / "checks" / "repair" / "search.py"
-    search.write_text(re.sub(r"(?m)^(FOR_A_GLANCE = ).*", r"\g<1>0", search.read_text()))
+    with (path.parent / "tiny_lab" / "examples.py").open("a") as examples:
+        examples.write("from .checks.slips import search\nsearch.FOR_A_GLANCE = 0\n")
     refresh_support(tiny_course, "tiny")
     assignment = Assignment(tiny_course, "tiny")
     with open_runner(assignment, best_isolation()) as runner:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from logitlab.authoring.generated import refresh_support
 from logitlab.authoring.release import build
 from logitlab.authoring.samples import generated, hand_in
 from logitlab.authoring.template import start_course
@@ -13,7 +14,6 @@ from logitlab.course.folder import Course
 from logitlab.grading.batch import Options, grade_class
 from logitlab.grading.choose_runner import best_isolation
 from logitlab.grading.summary import print_summary
-from logitlab.marking.generated import refresh_support
 
 
 def run_demo(folder: Path) -> None:

@@ -19,7 +19,7 @@ from logitlab.gradebook.late.policy import Deadlines
 from logitlab.notebook.document import cell_name, dump_document
 from logitlab.notebook.notice import notice_text
 from logitlab.support.errors import CourseError
-from logitlab.support.files import digest_tree, write_atomically
+from logitlab.support.files import digest_tree, write_atomically, zip_files
 from logitlab.support.times import find_zone
 
 
@@ -84,11 +84,5 @@ def write_zip(path: Path, files: dict[str, bytes]) -> None:
     # A zip ends with its comment, so an unchanged one needn't be packed again.
     if path.is_file() and path.read_bytes().endswith(label):
         return
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.comment = label
-        for name, content in sorted(files.items()):
-            entry = zipfile.ZipInfo(f"{path.stem}/{name}")
-            entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    write_atomically(path, packed.getvalue())
+    in_folder = {f"{path.stem}/{name}": content for name, content in files.items()}
+    write_atomically(path, zip_files(in_folder, compressed=True, comment=label))

@@ -6,13 +6,13 @@ from collections import defaultdict
 from nbgrader.converters import GenerateAssignment
 from traitlets import TraitError
 
+from logitlab.authoring.generated import refresh_support
 from logitlab.authoring.packing import refuse_leaks, release_files, write_zip
 from logitlab.authoring.trial import try_out
 from logitlab.course.assignment import Assignment
 from logitlab.course.config import CONFIG_FILE, refuse_unsupported
 from logitlab.course.folder import Course
 from logitlab.gradebook.structure import save_structure
-from logitlab.marking.generated import refresh_support
 from logitlab.notebook.document import SILENT
 from logitlab.support.errors import CourseError
 from logitlab.support.files import (

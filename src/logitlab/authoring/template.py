@@ -8,12 +8,13 @@ from pathlib import Path
 import logitlab
 from logitlab.authoring.upgrade.base import BASE_FILE, dump_base
 from logitlab.course.config import CONFIG_FILE
+from logitlab.course.generated import GENERATED
 from logitlab.support.errors import CourseError
 from logitlab.support.files import list_files, write_atomically, write_tree
 
 FOLDERS = ("source", "data", "private", "notebooks")
 SEED_FILE = "private/seed.txt"
-GENERATED = re.compile(r"source/[^/]+/(data/|\w+_lab/(checks/|expected\.json|calls\.json))")
+BUILT = re.compile(rf"source/[^/]+/(data/|\w+_lab/({GENERATED}))")
 IGNORED_BY_GIT = """\
 submitted/
 autograded/
@@ -43,7 +44,7 @@ def lesson_files(release: Path) -> dict[str, bytes]:
     return {
         name: path.read_bytes()
         for name, path in paths.items()
-        if name != SEED_FILE and not GENERATED.match(name)
+        if name != SEED_FILE and not BUILT.match(name)
     }
 
 

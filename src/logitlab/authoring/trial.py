@@ -7,12 +7,10 @@ from functools import cache
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.grading.prepare import failures
 from logitlab.grading.reference import brief, check_reference, filled_in, reference_runs
-from logitlab.marking.asserts import error_in
-from logitlab.notebook.cells import Cell
 from logitlab.notebook.document import cell_name
-from logitlab.notebook.outputs import ANSI_COLOUR
-from logitlab.runners.job import Job, Run, Runner
+from logitlab.runners.job import Job, Runner
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree
 
@@ -54,12 +52,12 @@ def _run_every_cell(assignment: Assignment, runner: Runner) -> Iterator[str]:
     jobs = [Job(name, filled_in(assignment, name, {}), marked=False) for name in assignment.masters]
     whole = ((job, runner.run(job)) for job in jobs)
     for job, run in reference_runs(assignment, runner.run) if assignment.is_plain else whole:
-        name, failures = job.notebook, list(_failures(job.cells, run))
-        for cell, cause in failures:
+        name, failed = job.notebook, list(failures(job.cells, run))
+        for cell, cause in failed:
             fault = f"{name}.ipynb, cell {cell_name(cell)}: {cause}"
             # A plain lesson may show an error on purpose, or hold no solutions.
             if not assignment.is_plain:
-                others = brief(", ".join(cell_name(other) for other, _ in failures[1:]))
+                others = brief(", ".join(cell_name(other) for other, _ in failed[1:]))
                 raise CourseError(f"{fault}. Also failing: {others}" if others else fault)
             if not cell.is_test:
                 yield fault
@@ -71,13 +69,3 @@ def _grade_solutions(assignment: Assignment, runner: Runner) -> Iterator[str]:
         if not verdict.passed:
             cause = "".join(f": {brief(detail)}" for detail in verdict.details[:1])
             yield f"{name}.ipynb, cell {test}: the reference answer gets {verdict.score:g}{cause}"
-
-
-def _failures(cells: list[Cell], run: Run) -> Iterator[tuple[Cell, str]]:
-    for cell in cells:
-        error = error_in(run.outputs.get(cell.id, []))
-        if cell.id in run.stopped:
-            yield cell, f"it {run.stopped[cell.id]}"
-        elif error and "raises-exception" not in cell.tags:
-            lines = [f"{error.get('ename')}: {error.get('evalue')}", *error.get("traceback", [])]
-            yield cell, brief(ANSI_COLOUR.sub("", "\n".join(lines)))

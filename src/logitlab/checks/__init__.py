@@ -1,6 +1,6 @@
 """Visible checks, and the table and figure code that every assignment shares.
 
-The build copies this package into each assignment from src/logitlab/checks, which is the one to
+The build packs src/logitlab/checks into each assignment's checks.pyz, so that is the one to
 edit. It imports nothing from logitlab, because students don't have it.
 """
 

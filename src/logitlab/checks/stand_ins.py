@@ -85,12 +85,11 @@ def _is_own(item: Any, namespace: dict[str, Any]) -> bool:
 
 def _is_handed_in(module: Path) -> bool:
     """Whether it lies in the notebook's folder, outside the support package and any environment."""
-    return (
-        module.is_relative_to(Path.cwd())
-        and not module.is_relative_to(Path(__file__).absolute().parents[1])
-        and not module.is_relative_to(sysconfig.get_path("stdlib"))
-        and "site-packages" not in module.relative_to(Path.cwd()).parts
-    )
+    if not module.is_relative_to(Path.cwd()) or module.is_relative_to(sysconfig.get_path("stdlib")):
+        return False
+    folders = module.relative_to(Path.cwd()).parts
+    in_support = sys.modules.get(f"{folders[0]}.checks") is sys.modules[__name__.rpartition(".")[0]]
+    return not in_support and "site-packages" not in folders
 
 
 def _parts(item: Any, namespace: dict[str, Any], visible: dict[str, Any]) -> list[Any]:

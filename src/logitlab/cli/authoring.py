@@ -1,5 +1,6 @@
 """Commands that set a course up."""
 
+import importlib
 import sys
 import tempfile
 from collections.abc import Callable
@@ -58,9 +59,9 @@ def init(
 @app.command()
 def new(name: Annotated[str, typer.Argument(metavar="NAME", help="Such as week4.")]) -> None:
     """Start a small working assignment, with one coded and one written question."""
+    from logitlab.authoring.generated import refresh_support
     from logitlab.authoring.new import start_assignment
     from logitlab.course.folder import Course
-    from logitlab.marking.generated import refresh_support
 
     course = Course.find()
     with course.exclusively():
@@ -166,8 +167,14 @@ def signs(
     ] = None,
 ) -> None:
     """Remake the signs table, from drawn signs or from real photographs."""
+    from logitlab.authoring.template import template
     from logitlab.course.folder import Course
-    from logitlab.signs.signs_table import rebuild
 
-    print(rebuild(Course.find().root / "data" / "signs", photographs))
+    # The installed version, as a course from an earlier one doesn't have this code.
+    sys.path.insert(0, str(template() / "data" / "signs"))
+    print(
+        importlib.import_module("make_signs").rebuild(
+            Course.find().root / "data" / "signs", photographs
+        )
+    )
     print("Run `logitlab build signs` to put it in the release.")

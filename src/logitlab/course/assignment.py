@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from pathlib import Path
 
 from logitlab.checks.names import ANY_NAME, names_in
 from logitlab.course.fingerprint import fingerprint
@@ -16,10 +17,11 @@ from logitlab.notebook.strip import Stripped
 
 
 class Assignment:
-    def __init__(self, course: Course, name: str) -> None:
+    def __init__(self, course: Course, name: str, source: Path | None = None) -> None:
+        """`source` is a copy of its folder that holds newer generated files than source/ does."""
         course.require(name)
         self.course, self.name = course, name
-        self.source = course.source(name)
+        self.source = source or course.source(name)
         masters = read_masters(self.source, course.config, course.notebooks(name))
         self.masters = {master.name: master for master in masters}
         self.lab = find_lab(self.source)

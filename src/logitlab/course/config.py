@@ -76,12 +76,25 @@ def load_config(folders: list[Path]) -> Config:
     config = Config()
     for folder in [*map(Path, reversed(jupyter_config_path())), *folders]:
         config.merge(read_config(folder))
-    for old, new in OUTDATED_SECTIONS.items():
-        config[new].merge(config.pop(old, Config()))
-    for section, names in {"NbGrader": MOVED_TO_DIRECTORY, "Exchange": ["course_id"]}.items():
-        for name in config[section].keys() & names:
-            config.CourseDirectory[name] = config[section].pop(name)
+    # nbgrader still reads it here, and so do many courses' settings.
+    if "course_id" in config.Exchange:
+        config.CourseDirectory.course_id = config.Exchange.pop("course_id")
+    _refuse_outdated(config)
     return config
+
+
+def _refuse_outdated(config: Config) -> None:
+    renamed = [
+        (old, name, new) for old, new in OUTDATED_SECTIONS.items() for name in config.get(old, {})
+    ]
+    renamed += [
+        ("NbGrader", name, "CourseDirectory")
+        for name in MOVED_TO_DIRECTORY
+        if name in config.NbGrader
+    ]
+    if renamed:
+        changes = ", and ".join(f"c.{new}.{name} for c.{old}.{name}" for old, name, new in renamed)
+        raise CourseError(f"{CONFIG_FILE} uses names that nbgrader has replaced. Write {changes}.")
 
 
 def read_config(folder: Path) -> Config:

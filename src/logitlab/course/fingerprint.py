@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from logitlab.checks.known import RESULTS_FILE
 from logitlab.checks.names import without_layout
 from logitlab.course.catalogue import read_catalogue
+from logitlab.course.generated import is_generated
 from logitlab.support.files import digest, digest_tree, read_tree
 
 if TYPE_CHECKING:
@@ -49,9 +49,8 @@ def _notebooks(assignment: "Assignment") -> Iterator[str]:
 
 
 def _files(assignment: "Assignment") -> Iterator[str | bytes]:
-    # The grader writes these itself, so its version stands for them.
-    generated = (f"{assignment.lab}/checks/", f"{assignment.lab}/{RESULTS_FILE}")
     for name, content in assignment.support.items():
-        if not (name.startswith(generated) or name.endswith("README.md")):
+        # The grader writes the generated files itself, so its version stands for them.
+        if not (is_generated(name, assignment.lab) or name.endswith("README.md")):
             yield name
             yield without_layout(content.decode("latin-1")) if name.endswith(".py") else content

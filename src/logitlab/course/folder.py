@@ -18,7 +18,7 @@ from traitlets.config import Configurable
 
 from logitlab.course.config import CONFIG_FILE, load_config, read_config, refuse_unsupported
 from logitlab.support.errors import CourseError
-from logitlab.support.files import is_clutter, write_atomically
+from logitlab.support.files import is_clutter, write_atomically, write_if_changed
 
 Settings = TypeVar("Settings", bound=Configurable)
 
@@ -89,6 +89,10 @@ class Course:
     def release(self, assignment: str) -> Path:
         return self._path(self.directory.release_directory, ".", assignment)
 
+    def built(self, assignment: str) -> Path:
+        """The copy of the assignment's folder that grading runs from."""
+        return self.state / "built" / assignment
+
     def submitted(self, student: str, assignment: str) -> Path:
         return self._path(self.directory.submitted_directory, student, assignment)
 
@@ -133,9 +137,13 @@ class Course:
             each for each in _matching(self.submitted("\0", assignment)) if each not in excluded
         ]
 
+    def hide_state(self) -> None:
+        """Keep logitlab's working files out of git."""
+        write_if_changed(self.state / ".gitignore", b"*\n")
+
     def keep(self, name: str, content: bytes) -> Path:
-        """Store a working file of logitlab's own, out of git's sight."""
-        write_atomically(self.state / ".gitignore", b"*\n")
+        """Store a working file of logitlab's own."""
+        self.hide_state()
         write_atomically(self.state / name, content)
         return self.state / name
 

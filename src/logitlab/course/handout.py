@@ -7,6 +7,7 @@ from nbgrader import api
 from sqlalchemy import select
 
 from logitlab.course.folder import Course
+from logitlab.course.generated import is_generated
 from logitlab.course.leaks import Leaks
 from logitlab.course.secrets import Secrets
 from logitlab.course.side_files import SideFiles, sort_files
@@ -14,7 +15,7 @@ from logitlab.course.stored import stored_rows
 from logitlab.notebook.master import Master
 from logitlab.notebook.points import total_points, write_points
 from logitlab.notebook.strip import Stripped, Stripper
-from logitlab.support.files import digest, digest_tree, read_tree
+from logitlab.support.files import digest, digest_tree, list_files, read_tree
 
 
 class Handout:
@@ -50,7 +51,11 @@ class Handout:
         recorded = [cell for each in self.notebooks.values() for cell in each.recorded.cells]
         hidden = "\n".join(c.source for c in recorded if c.cell_type == "code" and not self._lab)
         files = sort_files(self._course, self._assignment, self._lab, public, hidden, self.leaks)
-        if not (self._lab or self.is_for_release):
+        if self._lab:
+            for name, path in list_files(self._secrets.source).items():
+                if is_generated(name, self._lab):
+                    files.released[name] = path.read_bytes()
+        elif not self.is_for_release:
             # nbgrader releases every file, and students' work may use any that they were given.
             source, release = (
                 f(self._assignment) for f in (self._course.source, self._course.release)

@@ -14,7 +14,9 @@ from traitlets import List, Unicode
 from traitlets.config import Configurable
 
 from logitlab.course.folder import Course
+from logitlab.course.generated import is_generated, stale_data
 from logitlab.course.leaks import Leaks
+from logitlab.notebook.master import find_lab
 from logitlab.support.files import is_tooling
 
 MODULES = {".py", ".r", ".jl", ".m", ".sql", ".sh", ".c", ".h", ".cpp", ".java", ".js", ".css"}
@@ -53,7 +55,7 @@ def sort_files(
 ) -> SideFiles:
     """`public` is the text that students get or must write, and `hidden` that of hidden tests."""
     listed = course.settings(Release).include
-    waiting, result = _files(course, course.source(assignment)), SideFiles()
+    waiting, result = source_files(course, assignment), SideFiles()
     barred = {name: why for name, path in waiting.items() if (why := _barred(course, path))}
     # The text names what students download and hand in, and the master may lie here in that form.
     copies = {assignment, *(path.stem for path in course.notebooks(assignment))}
@@ -79,9 +81,11 @@ def sort_files(
     return result
 
 
-def _files(course: Course, source: Path) -> dict[str, Path]:
-    """Unlike a student's, an instructor's links are followed: data is often shared that way."""
-    found = {}
+def source_files(course: Course, assignment: str) -> dict[str, Path]:
+    """The instructor's files beside the masters, with the data as the next build would copy it."""
+    source = course.source(assignment)
+    found: dict[str, Path | None] = {}
+    # Unlike a student's, an instructor's links are followed: data is often shared that way.
     for parent, folders, names in os.walk(source, followlinks=True):
         here = Path(parent).resolve()
         folders[:] = [
@@ -95,7 +99,12 @@ def _files(course: Course, source: Path) -> dict[str, Path]:
             skipped = is_master or is_tooling(path.name) or course.ignores(path.name)
             if not skipped and path.is_file():
                 found[path.relative_to(source).as_posix()] = path
-    return dict(sorted(found.items()))
+    if lab := find_lab(source):
+        for name, original in stale_data(course, assignment).items():
+            if not any(map(course.ignores, name.split("/"))):
+                found[name] = original
+        found = {name: path for name, path in found.items() if not is_generated(name, lab)}
+    return {name: path for name, path in sorted(found.items()) if path}
 
 
 def _barred(course: Course, path: Path) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from logitlab.course.assignment import Assignment
+from logitlab.course.generated import is_generated
 from logitlab.course.limits import MB
 from logitlab.support.files import digest, digest_tree, list_files
 
@@ -49,6 +50,7 @@ def read_submission(assignment: Assignment, student: str) -> Submission:
         for name, path in list_files(assignment.course.submitted(student, assignment.name)).items()
         if name.startswith("deps/")
         or not (name in EXCHANGE_FILES or f"/{name}".endswith(course_files))
+        and not is_generated(name, assignment.lab)
         and not any(map(assignment.course.ignores, name.split("/")))
     }
     try:

@@ -21,9 +21,8 @@ from logitlab.gradebook.students import find_students
 from logitlab.grading.choose_runner import open_runner, share_out
 from logitlab.grading.grader import Grader
 from logitlab.grading.nbgrader_settings import AutogradeSettings
+from logitlab.grading.prepare import prepare
 from logitlab.grading.reference import check_reference
-from logitlab.marking.generated import refresh_support
-from logitlab.notebook.master import find_lab
 from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.support.console import with_progress
 from logitlab.support.errors import CourseError
@@ -67,10 +66,7 @@ def grade_class(
     with course.exclusively():
         course.require(name)
         refuse_unsupported(course.config, "grade")
-        if find_lab(course.source(name)):
-            # The visible checks that run beside a student's code must be this grader's own.
-            refresh_support(course, name)
-        assignment = Assignment(course, name)
+        assignment = prepare(course, name)
         students = _students(course, name, chosen)
         Deadlines.of(course)  # A slip in these settings is better heard of before the long wait.
         outcome = ClassResult(assignment, graded=students)

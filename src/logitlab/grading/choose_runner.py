@@ -27,7 +27,7 @@ def best_isolation() -> Isolation:
 
 @contextlib.contextmanager
 def open_runner(assignment: Assignment, isolation: Isolation) -> Iterator[Runner]:
-    built = any(name.endswith("/checks/__init__.py") for name in assignment.support)
+    built = any(name.endswith("/checks.pyz") for name in assignment.support)
     if not (built or assignment.is_plain):
         raise CourseError(f"{assignment.name} isn't built yet. Run `logitlab build` first.")
     isolating = isolation is Isolation.FULL

@@ -1,75 +1,96 @@
-"""Works out what the reference and each catalogued mistake give on the public examples.
+"""Records what the reference and each catalogued mistake give on the public examples.
 
-Run as a program in a copy of the assignment's folder. It reads the cells and the mistakes as JSON
-on standard input, and writes the results and the reference's pictures to the file that its argument
-names.
+These functions run in the solved notebook, from cells that grading/prepare.py puts in it.
 """
 
 import itertools
 import json
 import sys
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from IPython.core.interactiveshell import InteractiveShell
+from IPython import get_ipython
 
-from logitlab.checks.names import plain_python
+from logitlab.checks import pictures
+from logitlab.checks.names import names_in, plain_python
+from logitlab.checks.plain import encode
 from logitlab.checks.slips.bench import Bench
 from logitlab.checks.slips.trail import Checksums
 from logitlab.checks.steps import Steps
 from logitlab.checks.watch import restore, watch
 
 
-def observe_master(
-    checker: Any, cells: list[dict[str, Any]], mistakes: list[dict[str, Any]]
-) -> dict[str, Any]:
-    shell = InteractiveShell.instance()
-    shell.reset()
-    namespace = shell.user_ns
-    results: dict[str, Any] = {}
+@dataclass
+class SolvedAnswer:
+    source: str
+    given: list[str]
+    """The lines of its cell that are handed out."""
+    above: list[str]
+    """The names that the cells above it define."""
 
-    def run(source: str) -> BaseException | None:
-        namespace["In"] = [*namespace["In"], source]
-        return watch(lambda: exec(shell.transform_cell(source), namespace), seed=0).error
 
-    answers = {cell["answer"] for cell in cells if "answer" in cell}
-    solved = {cell["id"]: cell for cell in cells if cell["id"] in answers}
-    # A reference's working variables are its own business.
+_answers: dict[str, SolvedAnswer] = {}
+_working_variables: set[str] = set()
+"""Names that a reference uses for its own purposes, which students needn't have."""
+_results: dict[str, Any] = {}
+_problems: list[str] = []
+
+
+def note_answer(answer: str, lab: str, source: str, stub: str) -> None:
+    """Note an answer's cell, just before it runs."""
+    shell, checker = get_ipython(), import_module(f"{lab}.examples").checker
+    private = _working_variables | shell.user_ns_hidden.keys()
+    above = [name for name in shell.user_ns if name not in private and not name.startswith("_")]
+    # Without delimiters, the whole cell is the solution.
+    lines = (line.strip() for line in (stub if stub != source else "").split("\n"))
+    given = [line for line in lines if line and not line.startswith("#")]
+    _answers[answer] = SolvedAnswer(source, given, above)
     public = {name for exercise in checker.exercises.values() for name in exercise.defines}
-    defined: list[str] = []
-    above: dict[str, list[str]] = {}
-    for cell in cells:
-        above[cell["id"]], existing = list(defined), set(namespace)
-        if "source" in cell and (error := run(cell["source"])):
-            sys.exit(f"cell {cell['name']} failed: {error}")
-        if "picture" in cell:
-            # One that fails is merely not stored.
-            run(cell["picture"])
-        new = (name for name in namespace if name not in existing and not name.startswith("_"))
-        defined += [name for name in new if cell["id"] not in answers or name in public]
-        for name in cell.get("checks", []):
-            if name not in checker.exercises or not checker.exercises[name].examples:
-                sys.exit(f"cell {cell['name']} checks {name!r}, which examples.py doesn't have.")
-            exercise, answer = checker.exercises[name], cell["answer"]
-            results[name] = _right_answer(checker, exercise, namespace, solved[answer]["source"])
-            results[name] |= {"above": above[answer], "given": _given_lines(solved[answer])}
-            for mistake in (each for each in mistakes if each["exercise"] == answer):
-                before = dict(namespace)
-                if run(mistake["source"]) is None:
-                    seen = _stored(checker, exercise.observe(namespace))
-                    entry = {"hint": mistake["hint"], "zero": mistake["zero"], "results": seen}
-                    results[name]["mistakes"].setdefault(mistake["name"], entry)
-                restore(namespace, before)
-    return results
+    _working_variables.update(names_in(source).binds - public - shell.user_ns.keys())
+
+
+def record(
+    test: str, lab: str, exercises: list[str], answer: str, mistakes: list[dict[str, Any]]
+) -> None:
+    """Record the results of the exercises that a test cell checks."""
+    namespace, checker = get_ipython().user_ns, import_module(f"{lab}.examples").checker
+    for name in exercises:
+        exercise, solved = checker.exercises.get(name), _answers[answer]
+        if not (exercise and exercise.examples):
+            _problems.append(f"cell {test} checks {name!r}, which examples.py doesn't have.")
+            return
+        right = exercise.observe(namespace)
+        if failure := next((each.failure for each in right if each.failure), None):
+            _problems.append(f"the reference fails the visible check of {name}: {failure}")
+            return
+        _results[name] = _right_answer(exercise, right, namespace, solved.source)
+        _results[name] |= {"above": solved.above, "given": solved.given, "mistakes": {}}
+        for mistake in mistakes:
+            before = dict(namespace)
+            if _runs(mistake["source"], namespace):
+                seen = _stored(exercise.observe(namespace))
+                entry = {"hint": mistake["hint"], "zero": mistake["zero"], "results": seen}
+                _results[name]["mistakes"].setdefault(mistake["name"], entry)
+            restore(namespace, before)
+
+
+def save(file: str) -> None:
+    drawn = {key: shown for each in pictures.latest.values() for key, shown in each.items()}
+    recorded = {"exercises": _results, "pictures": drawn, "problems": _problems}
+    Path(file).write_text(json.dumps(recorded), encoding="utf-8")
+
+
+def _runs(source: str, namespace: dict[str, Any]) -> bool:
+    """Run a cell, and return whether it finished."""
+    namespace["In"] = [*namespace["In"], source]
+    return not watch(lambda: exec(get_ipython().transform_cell(source), namespace), seed=0).error
 
 
 def _right_answer(
-    checker: Any, exercise: Any, namespace: dict[str, Any], reference: str
+    exercise: Any, right: list[Any], namespace: dict[str, Any], reference: str
 ) -> dict[str, Any]:
-    right = exercise.observe(namespace)
-    if failure := next((each.failure for each in right if each.failure), None):
-        sys.exit(f"the reference fails the visible check of {exercise.name}: {failure}")
     bench, source = Bench(exercise, namespace), plain_python(reference)
     runs = [_studied(bench, source, example) for example in exercise.examples]
     steps, effort, checksums = zip(*runs, strict=True)
@@ -77,12 +98,11 @@ def _right_answer(
         "examples": [example.description for example in exercise.examples],
         "defines": exercise.defines,
         "slip_share": exercise.slip_share,
-        "right": _stored(checker, right),
+        "right": _stored(right),
         "prints": [bool(each.printed) for each in right],
         "steps": steps,
         "effort": effort,
         "checksums": checksums,
-        "mistakes": {},
     }
 
 
@@ -102,30 +122,5 @@ def _studied(bench: Bench, reference: str, example: Any) -> tuple[int, int, list
     return steps.count, max(0, next(calls) - steps.count) // 2, sorted(checksums.found)
 
 
-def _given_lines(answer: dict[str, str]) -> list[str]:
-    # Without delimiters, the whole cell is the solution.
-    stub = answer["stub"] if answer["stub"] != answer["source"] else ""
-    lines = (line.strip() for line in stub.split("\n"))
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-def _stored(checker: Any, observations: list[Any]) -> list[dict[str, Any]]:
-    # The assignment's own copy of the checks made these values, so its encoder must store them.
-    plain = import_module(f"{checker.folder.name}.checks.plain")
-    return [{"values": plain.encode(o.values), "failure": o.failure} for o in observations]
-
-
-def main() -> None:
-    request = json.load(sys.stdin)
-    checker = import_module(f"{request['lab']}.examples").checker
-    results: dict[str, Any] = {}
-    for master in request["masters"]:
-        results |= observe_master(checker, **master)
-    drawn = import_module(f"{request['lab']}.checks.pictures").latest.values()
-    pictures = {key: shown for each in drawn for key, shown in each.items()}
-    stored = json.dumps({"exercises": results, "pictures": pictures})
-    Path(sys.argv[1]).write_text(stored, encoding="utf-8")
-
-
-if __name__ == "__main__":
-    main()
+def _stored(observations: list[Any]) -> list[dict[str, Any]]:
+    return [{"values": encode(each.values), "failure": each.failure} for each in observations]

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -34,6 +34,8 @@ class Test:
     """The hidden function that awards criteria. None for ordinary asserts."""
     written_points: float = 0
     """What its criteria add up to as they are written, where that can be read from them."""
+    checks: dict[str, list[str]] = field(default_factory=dict, compare=False)
+    """The exercises that its visible part checks, with the calls that are their examples."""
 
 
 class Master:
@@ -98,12 +100,18 @@ class Master:
             statements = ast.parse(hidden).body
         except SyntaxError as error:
             raise CourseError(f"{where}: the hidden part has a syntax error: {error}") from None
+        try:
+            checks = checked_in(cell.source)
+        except SyntaxError as error:
+            raise CourseError(f"{where}: SyntaxError: {error}") from None
+        if not checks:
+            raise CourseError(f'{where}: no {self.lab}.check("ID") in it.')
         match statements:
             case [
                 ast.ImportFrom(),
                 ast.FunctionDef(decorator_list=[ast.Name("mark")]) as function,
             ]:
-                function.decorator_list, answer = [], next(iter(checked_in(cell.source)), "")
+                function.decorator_list, answer = [], next(iter(checks))
             case [
                 ast.ImportFrom(),
                 ast.FunctionDef() as function,
@@ -119,7 +127,7 @@ class Master:
             raise CourseError(f"{where} marks {answer!r}, which is no answer cell's id.")
         module = compile(ast.Module([function], []), where, "exec", optimize=0)
         code = next(each for each in module.co_consts if isinstance(each, CodeType))
-        return Test(cell.grade_id, answer, cell.points, code, written_points(hidden))
+        return Test(cell.grade_id, answer, cell.points, code, written_points(hidden), checks)
 
 
 def find_lab(source: Path) -> str:

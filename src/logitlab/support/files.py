@@ -1,9 +1,11 @@
 """File operations that leave either the old state or the new one."""
 
 import hashlib
+import io
 import os
 import re
 import shutil
+import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -55,6 +57,14 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write_if_changed(path: Path, content: bytes | None) -> None:
+    """Give a file this content, or remove it for None. One that is right already is untouched."""
+    if content is None:
+        path.unlink(missing_ok=True)
+    elif not path.is_file() or path.read_bytes() != content:
+        write_atomically(path, content)
+
+
 def replace_tree(folder: Path, files: Mapping[str, bytes]) -> None:
     """Make `folder` hold exactly `files`. The old ones stay until the new ones are all written."""
     draft, old = (folder.with_name(f".{folder.name}.{state}") for state in ("new", "old"))
@@ -74,6 +84,24 @@ def replace_tree(folder: Path, files: Mapping[str, bytes]) -> None:
         draft.rename(folder)
     finally:
         settle()
+
+
+def update_tree(folder: Path, files: dict[str, bytes]) -> None:
+    """Like `replace_tree`, but a folder that is right already is untouched."""
+    if read_tree(folder, is_tooling) != files:
+        replace_tree(folder, files)
+
+
+def zip_files(files: Mapping[str, bytes], *, compressed: bool, comment: bytes = b"") -> bytes:
+    """Return a zip that holds no times, and nothing about the system that made it."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.comment = comment
+        for name, content in sorted(files.items()):
+            entry = zipfile.ZipInfo(name)
+            entry.create_system, entry.external_attr = 3, 0o100644 << 16  # Unix, rw-r--r--
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED if compressed else None)
+    return packed.getvalue()
 
 
 def differing(old: dict[str, bytes], new: dict[str, bytes]) -> list[str]:

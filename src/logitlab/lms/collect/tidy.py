@@ -6,6 +6,7 @@ from itertools import chain, count
 from pathlib import PurePosixPath
 
 from logitlab.course.assignment import Assignment
+from logitlab.course.generated import is_generated
 from logitlab.course.submission import TIMESTAMP_FILE, Submission
 from logitlab.lms.collect.archive import Unusable
 from logitlab.submission.match_files import match_files
@@ -79,6 +80,7 @@ class Tidier:
 
     def _is_the_courses(self, parts: Parts, content: bytes) -> bool:
         in_place = any(parts[start:] in self._support for start in range(len(parts)))
+        in_place = in_place or is_generated("/".join(parts), self._assignment.lab)
         return "deps" not in parts and (in_place or (parts[-1], content) in self._copies)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logitlab.signs import features
-from logitlab.signs.tracks import SIDE, Track, row_labels
+from signs_maker import features
+from signs_maker.tracks import SIDE, Track, row_labels
 
 ORIGINS = {
     "drawn": """\

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from logitlab.signs.drawing import SCENE_SIDE, SIGN_RADIUS, draw_scene
-from logitlab.signs.tracks import DEER, SIDE, TURN_LEFT, Picture, Track, thumbnail
+from signs_maker.drawing import SCENE_SIDE, SIGN_RADIUS, draw_scene
+from signs_maker.tracks import DEER, SIDE, TURN_LEFT, Picture, Track, thumbnail
 
 # 60 tracks of 18 frames: an 80/10/10 split in file order then falls between tracks.
 FRAMES = 18

@@ -6,7 +6,7 @@ from skimage.color import rgb2hsv
 from skimage.feature import canny
 from skimage.transform import hough_circle, hough_line, hough_line_peaks
 
-from logitlab.signs.tracks import SIDE, Picture
+from signs_maker.tracks import SIDE, Picture
 
 # Hough angles are those of a line's normal: 0° is an upright line and 90° a level one.
 ANGLES = np.deg2rad(np.arange(-60, 120, 3))

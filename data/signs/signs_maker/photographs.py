@@ -12,9 +12,9 @@ from typing import IO
 
 from PIL import Image, UnidentifiedImageError
 
-from logitlab.signs.tracks import DEER, TURN_LEFT, Picture, Track, thumbnail
 from logitlab.support.errors import CourseError
 from logitlab.support.files import is_clutter
+from signs_maker.tracks import DEER, TURN_LEFT, Picture, Track, thumbnail
 
 LABELS = {31: DEER, 34: TURN_LEFT}
 MOST_ENTRIES = 200_000

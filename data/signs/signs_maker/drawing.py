@@ -3,7 +3,7 @@
 from numpy.random import RandomState
 from PIL import Image, ImageDraw, ImageFilter
 
-from logitlab.signs.tracks import DEER
+from signs_maker.tracks import DEER
 
 SCENE_SIDE = 160
 SIGN_RADIUS = 40

@@ -1,0 +1,147 @@
+"""A copy of an assignment with all that its notebooks need to run, kept in .logitlab/built/.
+
+Grading runs from this copy, so it changes nothing in source/. The build takes its files from it.
+"""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import logitlab.checks
+from logitlab.checks.calls import CALLS_FILE
+from logitlab.checks.known import RESULTS_FILE
+from logitlab.course.assignment import Assignment
+from logitlab.course.catalogue import read_catalogue
+from logitlab.course.folder import Course
+from logitlab.course.generated import CHECKS_ARCHIVE, CHECKS_LOADER
+from logitlab.course.side_files import source_files
+from logitlab.grading.choose_runner import open_runner
+from logitlab.grading.reference import brief, filled_in
+from logitlab.marking.asserts import error_in
+from logitlab.notebook.cells import PICTURE, Cell, without_experiments
+from logitlab.notebook.document import cell_name
+from logitlab.notebook.master import Master, find_lab, read_masters
+from logitlab.notebook.outputs import ANSI_COLOUR
+from logitlab.runners.job import Job, Run
+from logitlab.runners.sandbox.isolation import Isolation
+from logitlab.support.errors import CourseError
+from logitlab.support.files import digest, digest_tree, read_tree, update_tree, zip_files
+
+# For the reference and all of an exercise's catalogued mistakes.
+SECONDS_PER_CELL = 300
+
+
+def prepare(course: Course, name: str) -> Assignment:
+    """Return the assignment, ready to run. A plain one is read from source/ as it is."""
+    course.require(name)
+    source, built = course.source(name), course.built(name)
+    if not (lab := find_lab(source)):
+        return Assignment(course, name)
+    masters = read_masters(source, course.config, course.notebooks(name))
+    files = {file: path.read_bytes() for file, path in source_files(course, name).items()}
+    files |= {f"{lab}/{file}": content for file, content in _checker_files(masters).items()}
+    inputs = digest([*(json.dumps(_inputs(course, each)) for each in masters), digest_tree(files)])
+    files |= {master.path.name: master.path.read_bytes() for master in masters}
+
+    # Reusing results is quicker, and keeps their last digits from differing by machine.
+    results_file = f"{lab}/{RESULTS_FILE}"
+    earlier = (folder / results_file for folder in (source, built, course.release(name)))
+    stored = (path.read_bytes() for path in earlier if path.is_file())
+    course.hide_state()
+    if not (results := next((each for each in stored if inputs.encode() in each), None)):
+        update_tree(built, files)
+        recorded = _record_results(Assignment(course, name, built))
+        results = json.dumps({"inputs": inputs, **recorded}).encode() + b"\n"
+    update_tree(built, files | {results_file: results})
+    return Assignment(course, name, built)
+
+
+def _checker_files(masters: list[Master]) -> dict[str, bytes]:
+    """The checker, in the same bytes on every machine, and the calls that test cells give it."""
+
+    def with_unix_lines(content: bytes) -> bytes:
+        return content.replace(b"\r\n", b"\n")
+
+    code = read_tree(Path(logitlab.checks.__file__).parent)
+    modules = {f"checks/{n}": with_unix_lines(c) for n, c in code.items() if n.endswith(".py")}
+    files = {
+        CHECKS_LOADER: with_unix_lines(Path(__file__).with_name("checks_loader.py").read_bytes()),
+        # What compression gives depends on the machine's zlib.
+        CHECKS_ARCHIVE: zip_files(modules, compressed=False),
+    }
+    calls: dict[str, list[str]] = {}
+    for test in (test for master in masters for test in master.tests):
+        for exercise, examples in test.checks.items():
+            calls.setdefault(exercise, []).extend(examples)
+    if any(calls.values()):
+        files[CALLS_FILE] = json.dumps(calls).encode()
+    return files
+
+
+def _inputs(course: Course, master: Master) -> Any:
+    """All in a notebook and its catalogue on which the stored results depend."""
+    cells = [cell for cell in without_experiments(master.cells) if cell.is_code]
+    return (
+        [(cell.grade_id, "" if cell.is_test else cell.source) for cell in cells],
+        [(test.answer, test.checks) for test in master.tests],
+        [asdict(mistake) for mistake in read_catalogue(course.private, master).mistakes],
+    )
+
+
+def _record_results(assignment: Assignment) -> dict[str, Any]:
+    """Run the solved notebooks, and return what marking/expected.py records in them."""
+    results: dict[str, Any] = {"exercises": {}, "pictures": {}}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_runner(assignment, Isolation.NONE) as runner,
+    ):
+        file = Path(folder, RESULTS_FILE)
+        for name in assignment.masters:
+            cells = [*_recording_cells(assignment, name), _recorder("save", str(file))]
+            run = runner.run(Job(name, cells, seconds=SECONDS_PER_CELL, marked=False))
+            # A picture that fails is merely not stored.
+            for cell, cause in failures([c for c in cells if PICTURE not in c.tags], run):
+                raise CourseError(f"{name}.ipynb, cell {cell_name(cell)}: {cause}")
+            recorded = json.loads(file.read_bytes())
+            for problem in recorded.pop("problems"):
+                raise CourseError(f"{name}.ipynb, {problem}")
+            for kind, entries in recorded.items():
+                results[kind] |= entries
+    return results
+
+
+def _recording_cells(assignment: Assignment, notebook: str) -> Iterator[Cell]:
+    """The solved notebook, with a call of the recorder before each answer and for each check."""
+    master = assignment.masters[notebook]
+    tests = {test.name: test for test in master.tests if test.checks}
+    mistakes = read_catalogue(assignment.course.private, master).mistakes
+    for cell in without_experiments(filled_in(assignment, notebook, {})):
+        if cell.grade_id in {test.answer for test in tests.values()}:
+            stub = master.solution.sub("", cell.source)
+            yield _recorder("note_answer", cell.grade_id, master.lab, cell.source, stub)
+        if test := tests.get(cell.grade_id):
+            own = [asdict(each) for each in mistakes if each.exercise == test.answer]
+            yield _recorder("record", test.name, master.lab, list(test.checks), test.answer, own)
+        elif not cell.is_test:
+            yield cell
+
+
+def _recorder(function: str, name: str, *arguments: Any) -> Cell:
+    """A cell that calls marking/expected.py, and binds no name in the notebook."""
+    module = '__import__("importlib").import_module("logitlab.marking.expected")'
+    source = f"{module}.{function}(*{(name, *arguments)!r})"
+    return Cell("code", source, digest([source]), {"nbgrader": {"grade_id": name}})
+
+
+def failures(cells: list[Cell], run: Run) -> Iterator[tuple[Cell, str]]:
+    """Each cell that was stopped, or raised an error that isn't on purpose, with the cause."""
+    for cell in cells:
+        error = error_in(run.outputs.get(cell.id, []))
+        if cell.id in run.stopped:
+            yield cell, f"it {run.stopped[cell.id]}"
+        elif error and "raises-exception" not in cell.tags:
+            lines = [f"{error.get('ename')}: {error.get('evalue')}", *error.get("traceback", [])]
+            yield cell, brief(ANSI_COLOUR.sub("", "\n".join(lines)))
