@@ -102,12 +102,13 @@ def _record_results(assignment: Assignment) -> dict[str, Any]:
         for name in assignment.masters:
             cells = [*_recording_cells(assignment, name), _recorder("save", str(file))]
             run = runner.run(Job(name, cells, seconds=SECONDS_PER_CELL, marked=False))
-            # A picture that fails is merely not stored.
-            for cell, cause in failures([c for c in cells if PICTURE not in c.tags], run):
-                raise CourseError(f"{name}.ipynb, cell {cell_name(cell)}: {cause}")
             recorded = json.loads(file.read_bytes())
-            for problem in recorded.pop("problems"):
-                raise CourseError(f"{name}.ipynb, {problem}")
+            causes = {cell.id: cause for cell, cause in failures(cells, run)}
+            problems = recorded.pop("problems")
+            # A picture that fails is merely not stored.
+            for cell in (cell for cell in cells if PICTURE not in cell.tags):
+                if cause := causes.get(cell.id) or problems.get(cell.grade_id):
+                    raise CourseError(f"{name}.ipynb, cell {cell_name(cell)}: {cause}")
             for kind, entries in recorded.items():
                 results[kind] |= entries
     return results

@@ -35,7 +35,8 @@ _answers: dict[str, SolvedAnswer] = {}
 _working_variables: set[str] = set()
 """Names that a reference uses for its own purposes, which students needn't have."""
 _results: dict[str, Any] = {}
-_problems: list[str] = []
+_problems: dict[str, str] = {}
+"""By test."""
 
 
 def note_answer(answer: str, lab: str, source: str, stub: str) -> None:
@@ -59,11 +60,11 @@ def record(
     for name in exercises:
         exercise, solved = checker.exercises.get(name), _answers[answer]
         if not (exercise and exercise.examples):
-            _problems.append(f"cell {test} checks {name!r}, which examples.py doesn't have.")
+            _problems[test] = f"it checks {name!r}, which examples.py doesn't have."
             return
         right = exercise.observe(namespace)
         if failure := next((each.failure for each in right if each.failure), None):
-            _problems.append(f"the reference fails the visible check of {name}: {failure}")
+            _problems[test] = f"the reference fails the visible check: {failure}"
             return
         _results[name] = _right_answer(exercise, right, namespace, solved.source)
         _results[name] |= {"above": solved.above, "given": solved.given, "mistakes": {}}
