@@ -19,9 +19,9 @@ from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import KnownAnswer
 from logitlab.course.folder import Course
-from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job
+from logitlab.runners.runner import best_isolation, open_runner
 
 PROGRAMS = Path(sys.executable).parent
 ANSWERS = Path(__file__).with_name("answers")

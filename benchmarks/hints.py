@@ -24,11 +24,11 @@ from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.record import CellResult
-from logitlab.grading.choose_runner import best_isolation, open_runner
-from logitlab.grading.explain import Explainer
-from logitlab.grading.reference import check_reference, filled_in, without_display
+from logitlab.grading.explain import cell_result
+from logitlab.grading.reference import Reference, check_reference, filled_in, without_display
 from logitlab.notebook.cells import Cell
-from logitlab.runners.job import Job, Runner
+from logitlab.runners.job import Job
+from logitlab.runners.runner import Runner, best_isolation, open_runner
 from logitlab.support.parallel import in_parallel
 
 PAIRS_AN_ASSIGNMENT = 40
@@ -80,15 +80,16 @@ def read_answers(name: str) -> list[Answer]:
     ]
 
 
-def mark(explainer: Explainer, runner: Runner, timed: bool, answer: Answer) -> Marked:
+def mark(reference: Reference, runner: Runner, timed: bool, answer: Answer) -> Marked:
     """The reference notebook with this one answer in it, as far as that answer's tests."""
-    assignment, notebook = explainer.assignment, answer.notebook
+    assignment, notebook = runner.assignment, answer.notebook
     own = [t.name for t in assignment.masters[notebook].tests if t.answer == answer.exercise]
     cells = without_display(filled_in(assignment, notebook, {answer.exercise: answer.source}))
     last = max(index for index, cell in enumerate(cells) if cell.grade_id in own)
     cells = [cell for cell in cells[: last + 1] if not cell.is_test or cell.grade_id in own]
     verdicts = runner.run(Job(notebook, cells)).verdicts
-    marked = Marked(answer, [explainer.result(notebook, test, verdicts[test]) for test in own])
+    right = reference.runs[notebook].verdicts
+    marked = Marked(answer, [cell_result(notebook, t, verdicts[t], right[t]) for t in own])
     if timed and answer.causes:
         first = next(index for index, cell in enumerate(cells) if cell.is_test)
         check = Cell("code", TIMED_CHECK.format(cells[first].source), "timed")
@@ -103,8 +104,8 @@ def mark_all(course: Course, answers: list[Answer], *, timed: bool = False) -> d
         assignment = Assignment(course, name)
         if own := [answer for answer in answers if answer.notebook in assignment.masters]:
             with open_runner(assignment, best_isolation()) as runner:
-                explainer = Explainer(assignment, check_reference(assignment, runner))
-                marked |= in_parallel(partial(mark, explainer, runner, timed), own)
+                reference = check_reference(assignment, runner)
+                marked |= in_parallel(partial(mark, reference, runner, timed), own)
     return {answer: marked[answer] for answer in answers}
 
 

@@ -5,6 +5,7 @@ A notebook holds one entry for each of its exercises, so that few kernels have t
 
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -14,15 +15,15 @@ from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
-from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.reference import filled_in, without_display
-from logitlab.runners.job import Job, Runner
-from logitlab.runners.kernel import KernelRunner
+from logitlab.runners.job import Job
+from logitlab.runners.runner import Runner, best_isolation, open_runner
 from logitlab.support.parallel import in_parallel
 
 
-def differences(runner: Runner, kernel: Runner, jobs: list[Job], index: int) -> list[str]:
-    ours, kernels = runner.run(jobs[index]).verdicts, kernel.run(jobs[index]).verdicts
+def differences(runner: Runner, jobs: list[Job], index: int) -> list[str]:
+    ours = runner.run(jobs[index]).verdicts
+    kernels = runner.run(replace(jobs[index], in_kernel=True)).verdicts
     return [
         f"{test}: {ours[test].score} and {kernels[test].score} {kernels[test].stopped}"
         for test in ours
@@ -40,7 +41,7 @@ def compare(assignment: Assignment) -> None:
             changes = {entry.exercise: entry.source for entry in row if entry}
             jobs.append(Job(name, without_display(filled_in(assignment, name, changes))))
     with open_runner(assignment, best_isolation()) as runner:
-        work = partial(differences, runner, KernelRunner(assignment), jobs)
+        work = partial(differences, runner, jobs)
         differing = {index: tests for index, tests in in_parallel(work, range(len(jobs))) if tests}
     print(f"{assignment.name}: {entries} answers in {len(jobs)} notebooks; differing: {differing}")
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from logitlab.checks import pictures
 from logitlab.course.assignment import Assignment
-from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.reference import filled_in
 from logitlab.notebook.cells import PICTURE, without_experiments
 from logitlab.runners.job import Job
+from logitlab.runners.runner import best_isolation, open_runner
 
 HUNDREDTHS = st.lists(st.integers(-999, 999), min_size=1, max_size=5).map(np.array)
 

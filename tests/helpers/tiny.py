@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from nbgrader.api import Gradebook
@@ -13,6 +14,8 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.grading.batch import Options, grade_class
 from logitlab.notebook.cells import dump_cells
+from logitlab.runners.runner import Runner
+from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.support.files import write_tree
 
 REPOSITORY = Path(__file__).parents[2]
@@ -55,6 +58,12 @@ def submit(course, student, document=None, name="tiny.ipynb", **answers):
 
 def grade(course, **options):
     return grade_class(course, "tiny", options=Options(**options))
+
+
+def in_kernel(assignment, job, isolation=Isolation.NONE):
+    """Run one job in a kernel, without starting a warm process."""
+    with tempfile.TemporaryDirectory() as base:
+        return Runner(assignment, isolation, Path(base), pool=None).run(job)
 
 
 def scores(outcome, student):

@@ -9,10 +9,10 @@ from helpers.lessons import lessons_course
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
-from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.reference import filled_in, without_display
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job
+from logitlab.runners.runner import best_isolation, open_runner
 
 COURSE = lessons_course()
 CLASSIFIER = "LogisticRegressionClassifier"

@@ -11,12 +11,11 @@ from helpers.tiny import FULL, RIGHT_SQUASH, WRONG_SIGN, edit_master
 from logitlab.authoring.generated import refresh_support
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.grading.choose_runner import best_isolation, open_runner
-from logitlab.grading.explain import Explainer
+from logitlab.grading.explain import cell_result
 from logitlab.grading.reference import check_reference, filled_in, without_display
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job
-from logitlab.runners.kernel import KernelRunner
+from logitlab.runners.runner import best_isolation, open_runner
 from logitlab.support.errors import CourseError
 
 AS_A_STUDENT = Cell("code", "import os; del os.environ['NBGRADER_EXECUTION']", "as-a-student")
@@ -37,14 +36,14 @@ def squash(*lines):
 class Marker:
     def __init__(self, assignment, runner):
         self.assignment, self.runner = assignment, runner
-        self.explainer = Explainer(assignment, check_reference(assignment, runner))
+        self.reference = check_reference(assignment, runner).runs["tiny"].verdicts
 
     def cells(self, answers):
         return without_display(filled_in(self.assignment, "tiny", answers))
 
     def results(self, **answers):
         verdicts = self.runner.run(Job("tiny", self.cells(answers))).verdicts
-        return {v.answer: self.explainer.result("tiny", test, v) for test, v in verdicts.items()}
+        return {v.answer: cell_result("tiny", t, v, self.reference[t]) for t, v in verdicts.items()}
 
     def check(self, name, *, without="", **answers):
         """What the visible check prints in a student's own notebook."""
@@ -271,8 +270,9 @@ def test_an_ordinary_kernel_gives_the_same_part_marks(marker):
         "midpoint": "midpoint = average(-GRID)",
     }
     job = Job("tiny", marker.cells(answers))
-    for runner in (marker.runner, KernelRunner(marker.assignment)):
-        scores = {test: verdict.score for test, verdict in runner.run(job).verdicts.items()}
+    for in_kernel in (False, True):
+        verdicts = marker.runner.run(replace(job, in_kernel=in_kernel)).verdicts
+        scores = {test: verdict.score for test, verdict in verdicts.items()}
         assert scores == dict(zip(FULL, (1.5, 3, 0.8), strict=True))
     unexplained = marker.runner.run(replace(job, explained=False)).verdicts
     assert not any(verdict.score for verdict in unexplained.values())

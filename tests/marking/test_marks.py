@@ -10,6 +10,7 @@ from helpers.tiny import (
     cell,
     configure,
     grade,
+    in_kernel,
     notebook,
     scores,
     submit,
@@ -19,11 +20,10 @@ from nbgrader.utils import determine_grade, is_grade
 from logitlab.authoring.samples import hand_in
 from logitlab.course.assignment import Assignment
 from logitlab.course.record import read_record
-from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.reference import filled_in, without_display
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job
-from logitlab.runners.kernel import KernelRunner
+from logitlab.runners.runner import best_isolation, open_runner
 
 NO_SQUASH = FULL | {"test_squash": 0}
 ANSWERS = {
@@ -69,10 +69,7 @@ def test_marks_are_right_and_the_same_in_an_ordinary_kernel(tiny_course, monkeyp
     outcome = grade(tiny_course)
     assert {student: scores(outcome, student) for student in ANSWERS} == expected
 
-    monkeypatch.setattr(
-        "logitlab.runners.fork.ForkRunner.run",
-        lambda runner, job: KernelRunner(runner.assignment).run(job),
-    )
+    monkeypatch.setattr("logitlab.runners.runner.Runner.can_fork", lambda *_: False)
     outcome = grade(tiny_course, force=True)
     assert {student: scores(outcome, student) for student in ANSWERS} == expected
 
@@ -158,7 +155,7 @@ def test_a_value_drawn_unseeded_is_the_same_with_experiments_and_in_a_kernel(tin
     cells = filled_in(assignment, "tiny", changes)
     with open_runner(assignment, best_isolation()) as runner:
         runs = [runner.run(Job("tiny", each)) for each in (cells, without_display(cells))]
-    runs.append(KernelRunner(assignment).run(Job("tiny", cells)))
+    runs.append(in_kernel(assignment, Job("tiny", cells)))
     assert len({float(run.outputs["midpoint"][0]["text"]) for run in runs}) == 1
 
 
@@ -172,7 +169,7 @@ def test_in_a_kernel_a_slow_visible_check_leaves_the_hidden_part_its_time(tiny_c
         "    return 1 / (1 + np.exp(-z))"
     )
     assignment = Assignment(course, "tiny")
-    run = KernelRunner(assignment).run(Job("tiny", filled_in(assignment, "tiny", {"squash": slow})))
+    run = in_kernel(assignment, Job("tiny", filled_in(assignment, "tiny", {"squash": slow})))
     assert {name: verdict.score for name, verdict in run.verdicts.items()} == FULL
 
 

@@ -14,17 +14,10 @@ import pytest
 from helpers.container import in_a_container, podman  # noqa: F401
 from helpers.plain import DOUBLE, marks, plain_course
 from helpers.tiny import FULL, WRONG_SIGN, add_cell, configure, grade, notebook, scores, submit
-from hypothesis import given
-from hypothesis import strategies as st
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.record import read_record
-from logitlab.grading.choose_runner import best_isolation
-from logitlab.grading.container_messages import Reply
-from logitlab.marking.asserts import Asserted
-from logitlab.marking.student import Criterion
-from logitlab.marking.verdict import Verdict
-from logitlab.runners.job import Run
+from logitlab.runners.runner import best_isolation
 from logitlab.runners.sandbox.image import build_files
 from logitlab.runners.sandbox.isolation import Isolation, why_not_isolated
 from logitlab.support.errors import CourseError
@@ -37,14 +30,13 @@ ON_WINDOWS = """
 import sys
 import logitlab.runners.sandbox.isolation as isolation, logitlab.support.parallel as parallel
 import logitlab.runners.sandbox.process as process, logitlab.grading.batch as batch
-from logitlab.grading import choose_runner, container_runner
-from logitlab.runners import kernel as kernel_runner
+from logitlab.runners import kernel, runner
 from types import SimpleNamespace
 ours = [module for name, module in sys.modules.items() if name.startswith("logitlab")]
 for module in ours:
     assert not {"resource", "fcntl", "termios", "pwd"} & vars(module).keys(), module
 assert not {"py_landlock", "pyseccomp"} & sys.modules.keys()
-for module in (isolation, parallel, process, choose_runner):
+for module in (isolation, parallel, process, runner):
     module.sys = SimpleNamespace(platform="win32")
 import os
 del os.fork
@@ -155,7 +147,7 @@ def test_without_an_engine_the_message_says_what_to_do(
     for name in programs:
         (tmp_path / "bin" / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    monkeypatch.setattr("logitlab.grading.choose_runner.why_not_isolated", lambda _: "no Landlock")
+    monkeypatch.setattr("logitlab.grading.container.why_not_isolated", lambda _: "no Landlock")
     submit(tiny_course, "sample-01")
     with pytest.raises(CourseError, match=f"no Landlock.*{advice}.*--no-isolation"):
         grade(tiny_course)
@@ -175,15 +167,3 @@ def test_the_image_has_this_machines_versions_what_the_course_imports_and_no_sol
     assert "sympy" in files["more.txt"].decode().split()
     assert "logitlab/cli/container.py" in files
     assert not [name for name in files if name.endswith(".ipynb")]
-
-
-@given(
-    st.text(st.characters() | st.just("\ud800")),
-    st.floats(0, 100),
-    st.sampled_from([Verdict, Asserted]),
-)
-def test_a_run_comes_back_from_the_container_as_it_was(text, points, kind):
-    verdict = kind(text, [Criterion(text, points, met=True)], stopped=text, details=[text])
-    outputs = {"cell": [{"output_type": "stream", "name": "stdout", "text": text}]}
-    run = Run(outputs, {"cell": text}, {"test": verdict}, text)
-    assert Reply.load(Reply(1, run).dump()).result() == run

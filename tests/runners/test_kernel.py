@@ -13,7 +13,7 @@ import pytest
 from helpers.container import in_a_container, podman  # noqa: F401
 from helpers.isolation import attempting
 from helpers.plain import DOUBLE, graded_cell, marks, plain_course
-from helpers.tiny import configure
+from helpers.tiny import configure, in_kernel
 from jupyter_client.kernelspec import find_kernel_specs
 
 from logitlab.course.assignment import Assignment
@@ -21,9 +21,8 @@ from logitlab.course.folder import Course
 from logitlab.course.record import read_record
 from logitlab.grading.reference import filled_in
 from logitlab.notebook.cells import parse_cells
-from logitlab.runners.fork import ForkRunner
 from logitlab.runners.job import Job
-from logitlab.runners.kernel import KernelRunner
+from logitlab.runners.runner import Runner, open_runner
 from logitlab.runners.sandbox.isolation import Isolation, why_not_isolated
 from logitlab.runners.sandbox.launch import namespace_problem
 from logitlab.support.errors import CourseError
@@ -151,19 +150,18 @@ def test_limits_stop_the_cell_and_cost_no_marks(graded, hog):
 def test_only_work_that_lacked_something_and_lost_marks_gets_a_kernel(tmp_path, monkeypatch):
     course = plain_course(tmp_path / "course", "assert double(1) == 2", given=["!pip install x"])
     log = tmp_path / "runs.txt"
-    for runner in (ForkRunner, KernelRunner):
 
-        def noted(self, job, run=runner.run):
-            with log.open("a") as file:
-                print(type(self).__name__, file=file)
-            return run(self, job)
+    def noted(self, job, run=Runner.run):
+        with log.open("a") as file:
+            print("kernel" if job.in_kernel else "fork", file=file)
+        return run(self, job)
 
-        monkeypatch.setattr(runner, "run", noted)
+    monkeypatch.setattr(Runner, "run", noted)
     assert marks(course, right="double = lambda x: x + x", shell=BY_SHELL) == {
         "right": [2],
         "shell": [2],
     }
-    assert sorted(log.read_text().split()) == ["ForkRunner"] * 3 + ["KernelRunner"]
+    assert sorted(log.read_text().split()) == ["fork"] * 3 + ["kernel"]
 
 
 @natively
@@ -179,8 +177,8 @@ def test_unseeded_draws_are_the_same_as_in_the_fast_runner(tmp_path):
     draws = "import random, numpy as np\nrandom.random() + np.random.default_rng().random()"
     assignment = Assignment(plain_course(tmp_path, draws), "hw")
     job = Job("hw", filled_in(assignment, "hw", {}))
-    with ForkRunner.started(assignment, Isolation.FULL) as fast:
-        runs = fast.run(job), KernelRunner(assignment, Isolation.FULL).run(job)
+    with open_runner(assignment, Isolation.FULL) as fast:
+        runs = fast.run(job), in_kernel(assignment, job, Isolation.FULL)
     assert 0 < runs[0].verdicts["test_0"].score == runs[1].verdicts["test_0"].score < 2
 
 
@@ -192,7 +190,7 @@ def test_written_files_go_on_to_the_next_notebook_but_never_through_a_link(tmp_p
 
     def passed_on(source):
         job = Job("hw", filled_in(assignment, "hw", {"double": source}))
-        return KernelRunner(assignment, Isolation.FULL).run(job).files()
+        return in_kernel(assignment, job, Isolation.FULL).written
 
     assert passed_on("!echo 1 > made.txt") == {"made.txt": b"1\n"}
     assert passed_on(f"!cd .. && mv hw moved && ln -s {course.root} hw") == {}
@@ -235,6 +233,6 @@ def test_a_jobs_seed_takes_the_place_of_the_courses(tiny_course):
     spy = "seen = []\ndef squash(z):\n    seen.append(z.tolist())\n    return 1 / (1 + np.exp(-z))"
     cells = filled_in(assignment, "tiny", {"squash": spy, "midpoint": "print(seen)"})
     seeds = None, assignment.secrets.seed, "another"
-    runs = [KernelRunner(assignment).run(Job("tiny", cells, seed=seed)) for seed in seeds]
+    runs = [in_kernel(assignment, Job("tiny", cells, seed=seed)) for seed in seeds]
     usual, same, other = (run.outputs["midpoint"] for run in runs)
     assert usual == same != other

@@ -22,10 +22,10 @@ from hypothesis import strategies as st
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.grading.choose_runner import best_isolation, open_runner
+from logitlab.course.submission import read_submission
 from logitlab.grading.grader import Grader
-from logitlab.grading.reference import check_reference
 from logitlab.notebook.cells import NotANotebook, parse_cells
+from logitlab.runners.runner import best_isolation
 
 ANSWERS = ("squash", "average", "midpoint", "why")
 
@@ -174,8 +174,8 @@ def test_a_helper_below_the_test_that_needs_it_counts_and_is_flagged(tiny_course
 def grader(tiny_template, tmp_path_factory):
     root = shutil.copytree(tiny_template, tmp_path_factory.mktemp("damage") / "course")
     assignment = Assignment(Course(root), "tiny")
-    with open_runner(assignment, best_isolation()) as runner:
-        yield Grader(assignment, runner, check_reference(assignment, runner), run_all=False)
+    with Grader.started(assignment, best_isolation()) as started:
+        yield started
 
 
 STEPS = st.tuples(
@@ -215,7 +215,7 @@ def test_damage_to_other_cells_changes_no_mark_unflagged(grader, steps, wrong):
             if action == "strip id":
                 cells[index].pop("id", None)
     submit(course, "sample-01", document)
-    record = grader.grade("sample-01")
+    record = grader.grade(read_submission(grader.assignment, "sample-01")).result
     marks = {each.cell: each.score for each in record.results if each.cell in (*FULL, "why")}
     assert record.inputs
     assert record.flags or marks == FULL | {"why": None} | ({"test_squash": 0} if wrong else {})

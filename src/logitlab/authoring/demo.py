@@ -12,8 +12,8 @@ from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.grading.batch import Options, grade_class
-from logitlab.grading.choose_runner import best_isolation
 from logitlab.grading.summary import print_summary
+from logitlab.runners.runner import best_isolation
 
 
 def run_demo(folder: Path) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.choose_runner import best_isolation, open_runner
 from logitlab.grading.prepare import failures
-from logitlab.grading.reference import brief, check_reference, filled_in, reference_runs
+from logitlab.grading.reference import brief, check_reference, filled_in, run_reference
 from logitlab.notebook.document import cell_name
-from logitlab.runners.job import Job, Runner
+from logitlab.runners.job import Job
+from logitlab.runners.runner import Runner, best_isolation, open_runner
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree
 
@@ -48,11 +48,11 @@ def try_out(assignment: Assignment) -> list[str]:
 
 
 def _run_every_cell(assignment: Assignment, runner: Runner) -> Iterator[str]:
-    # A plain assignment's reference skips no cell, and its runner has run it already.
-    jobs = [Job(name, filled_in(assignment, name, {}), marked=False) for name in assignment.masters]
-    whole = ((job, runner.run(job)) for job in jobs)
-    for job, run in reference_runs(assignment, runner.run) if assignment.is_plain else whole:
-        name, failed = job.notebook, list(failures(job.cells, run))
+    reference = run_reference(assignment, runner) if assignment.is_plain else None
+    for name in assignment.masters:
+        cells = filled_in(assignment, name, {})
+        run = reference.runs[name] if reference else runner.run(Job(name, cells, marked=False))
+        failed = list(failures(cells, run))
         for cell, cause in failed:
             fault = f"{name}.ipynb, cell {cell_name(cell)}: {cause}"
             # A plain lesson may show an error on purpose, or hold no solutions.
@@ -65,7 +65,8 @@ def _run_every_cell(assignment: Assignment, runner: Runner) -> Iterator[str]:
 
 def _grade_solutions(assignment: Assignment, runner: Runner) -> Iterator[str]:
     """A plain test that fails its solution is flagged in grading, so here it is only reported."""
-    for (name, test), verdict in check_reference(assignment, runner).items():
-        if not verdict.passed:
+    for name, run in check_reference(assignment, runner).runs.items():
+        for test in run.lost:
+            verdict = run.verdicts[test]
             cause = "".join(f": {brief(detail)}" for detail in verdict.details[:1])
             yield f"{name}.ipynb, cell {test}: the reference answer gets {verdict.score:g}{cause}"

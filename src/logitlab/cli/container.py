@@ -7,6 +7,6 @@ if __name__ == "__main__":
     prepare_process()
     start_ahead()
 
-    from logitlab.grading.container_server import Server
+    from logitlab.grading.container import serve
 
-    Server().serve()
+    serve()

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from logitlab.checks.names import ANY_NAME, names_in
+from logitlab.course.conventions import PLAIN, WITH_LAB
 from logitlab.course.fingerprint import fingerprint
 from logitlab.course.flags import Flag
 from logitlab.course.folder import Course
@@ -31,7 +32,8 @@ class Assignment:
             else Secrets.read(self.source, course.private)
         )
         self.handout = Handout(course, name, masters, self.secrets)
-        self.limits = Limits.of(course, self.is_plain)
+        self.conventions = WITH_LAB if self.lab else PLAIN
+        self.limits = Limits.of(course, self.conventions.seconds)
         self.students_may_edit = set(
             course.config.get("Autograde", {}).get("exclude_overwriting", {}).get(name, [])
         )
@@ -79,8 +81,7 @@ class Assignment:
 
     def leading(self, notebook: str) -> list[Cell]:
         """The cells before the first one that a student can change. They run once for a class."""
-        # A plain assignment's cells may write files, or read the student's.
-        cells = [] if self.is_plain else self.released[notebook]
+        cells = [] if self.conventions.shares_folder else self.released[notebook]
         first = (i for i, c in enumerate(cells) if c.is_code and c.is_editable or c.is_test)
         return cells[: next(first, len(cells))]
 

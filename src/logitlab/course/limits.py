@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from logitlab.course.folder import Course
 
 MB = 2**20
-NBGRADERS_SECONDS = 30
 UNLIMITED_SECONDS = 3600
 
 
@@ -20,16 +19,14 @@ class Limits(Configurable):
     processes = Integer(64, min=1, help="Processes of its own at one time.").tag(config=True)
 
     @classmethod
-    def of(cls, course: "Course", is_plain: bool) -> "Limits":
-        """nbgrader's time limit applies where ours isn't set, and its default to plain tests."""
+    def of(cls, course: "Course", default_seconds: float) -> "Limits":
+        """Read the limits. nbgrader's own time limit applies where ours isn't set."""
         limits = course.settings(cls)
         written = {
             **course.config.get("ExecutePreprocessor", {}),
             **course.config.get("Execute", {}),
         }
         if "seconds" not in course.config.get("Limits", {}):
-            seconds = (
-                written.get("timeout", NBGRADERS_SECONDS if is_plain else limits.seconds) or -1
-            )
+            seconds = written.get("timeout", default_seconds) or -1
             limits.seconds = seconds if seconds > 0 else UNLIMITED_SECONDS
         return limits

@@ -83,6 +83,11 @@ class Record:
         stored = {"results": results, "flags": [flag.dump() for flag in self.flags]}
         return json.dumps({"format": FORMAT, **vars(self), **stored}).encode()
 
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> "Record":
+        results = [CellResult(**result) for result in stored["results"]]
+        return cls(stored["inputs"], results, _flags(stored), stored.get("files", ""))
+
 
 def read_record(course: Course, student: str, assignment: str) -> Record | None:
     """None where there is no usable record, which makes the submission due for grading."""
@@ -91,8 +96,7 @@ def read_record(course: Course, student: str, assignment: str) -> Record | None:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise CourseError(f"{path} was written by a newer logitlab. Upgrade this one.")
-        results = [CellResult(**result) for result in stored["results"]]
-        return Record(stored["inputs"], results, _flags(stored), stored.get("files", ""))
+        return Record.load(stored)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
 

@@ -8,7 +8,7 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.config import refuse_unsupported
 from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.folder import Course
-from logitlab.course.record import RECORD_FILE, read_record
+from logitlab.course.record import read_record
 from logitlab.feedback.writer import copy_exchange_files, write_pages
 from logitlab.gradebook.adoption import adopt_hand_marks
 from logitlab.gradebook.freshness import outdated
@@ -18,15 +18,12 @@ from logitlab.gradebook.recording import Recorder
 from logitlab.gradebook.standing import Standing, lacks_marks, standings_in
 from logitlab.gradebook.structure import save_structure
 from logitlab.gradebook.students import find_students
-from logitlab.grading.choose_runner import open_runner, share_out
-from logitlab.grading.grader import Grader
+from logitlab.grading.container import open_grader
 from logitlab.grading.nbgrader_settings import AutogradeSettings
 from logitlab.grading.prepare import prepare
-from logitlab.grading.reference import check_reference
 from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.support.console import with_progress
 from logitlab.support.errors import CourseError
-from logitlab.support.files import write_atomically
 
 
 @dataclass(frozen=True)
@@ -102,19 +99,19 @@ def _students(course: Course, name: str, chosen: list[str] | None) -> list[str]:
 
 def _grade(assignment: Assignment, students: list[str], options: Options) -> None:
     course, name = assignment.course, assignment.name
-    with open_runner(assignment, options.isolation) as runner:
-        reference = check_reference(assignment, runner)
+    with open_grader(assignment, options.isolation, options.run_all) as grader:
+        for note in grader.notes:
+            print(note, flush=True)
         adopt_hand_marks(assignment, students)
         save_structure(course, name, {n: s.recorded for n, s in assignment.stripped.items()})
         settings = AutogradeSettings(course, name)
         for student in students:
             settings.before(student)
         recorder = Recorder(course, name)
-        grader = Grader(assignment, runner, reference, options.run_all)
-        with contextlib.closing(share_out(runner, grader.grade, students)) as records:
-            for student, record in with_progress(records, len(students), f"Grading {name}"):
-                recorder.record(student, record, read_record(course, student, name))
-                write_atomically(course.autograded(student, name) / RECORD_FILE, record.dump())
+        with contextlib.closing(grader.grade_each(students)) as results:
+            for student, graded in with_progress(results, len(students), f"Grading {name}"):
+                recorder.record(student, graded.result, read_record(course, student, name))
+                graded.write(assignment, student)
                 settings.after(student)
 
 

@@ -1,9 +1,6 @@
 """From a test's verdict to the result that is stored, with what the student is told."""
 
-from dataclasses import dataclass
-
 from logitlab.checks.diagnosis import STAND_IN
-from logitlab.course.assignment import Assignment
 from logitlab.course.record import CellResult
 from logitlab.marking.verdict import Verdict
 
@@ -14,33 +11,31 @@ NEARLY = (
 )
 
 
-@dataclass
-class Explainer:
-    assignment: Assignment
-    reference: dict[tuple[str, str], Verdict]
-
-    def result(self, notebook: str, test: str, verdict: Verdict) -> CellResult:
-        # The reference's list is whole, also where this attempt ended early.
-        whole, reached = self.reference[notebook, test].criteria, verdict.criteria
+def cell_result(notebook: str, test: str, verdict: Verdict, reference: Verdict) -> CellResult:
+    """Return what is stored of a verdict. `reference` is the same test's on the course's answer."""
+    result = CellResult(
+        notebook,
+        test,
+        verdict.score,
+        answer=verdict.answer,
+        mistake=verdict.mistake,
+        hint=verdict.reason,
+        lines=verdict.lines,
+        replaced=verdict.replaced,
+        stopped=verdict.stopped,
+    )
+    # The reference's list is whole, also where this attempt ended early. Asserts have none.
+    if whole := reference.criteria:
+        reached = verdict.criteria
         met = {criterion.name for criterion in reached if criterion.met}
         unreached = {each.name for each in whole} - {each.name for each in reached}
         untested = [c.name for c in whole if c.form and c.name in {*verdict.untested, *unreached}]
         missed = [c.name for c in whole if c.name not in {*met, *verdict.uncounted, *untested}]
-        return CellResult(
-            notebook,
-            test,
-            verdict.score,
-            answer=verdict.answer,
-            criteria=[(c.name, c.points, c.name in met) for c in whole],
-            uncounted=verdict.uncounted,
-            near={c.name: verdict.earned(c) for c in reached if c.name in verdict.near},
-            untested=untested,
-            mistake=verdict.mistake,
-            hint="" if verdict.passed else _hint(verdict, missed or untested),
-            lines=verdict.lines,
-            replaced=verdict.replaced,
-            stopped=verdict.stopped,
-        )
+        result.criteria = [(c.name, c.points, c.name in met) for c in whole]
+        result.uncounted, result.untested = verdict.uncounted, untested
+        result.near = {c.name: verdict.earned(c) for c in reached if c.name in verdict.near}
+        result.hint = "" if verdict.passed else _hint(verdict, missed or untested)
+    return result
 
 
 def _hint(verdict: Verdict, missed: list[str]) -> str:

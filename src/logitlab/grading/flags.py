@@ -6,6 +6,7 @@ from collections.abc import Collection
 from importlib.util import find_spec
 
 from logitlab.checks.names import imports_in, names_in, only_defines, statements_in
+from logitlab.course.assignment import Assignment
 from logitlab.course.flags import Flag, FlagKind
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job, Run
@@ -15,12 +16,16 @@ UNAVAILABLE = re.compile(r"\b(?:FileNotFound|Permission)Error\b")
 NO_MODULE = re.compile(r"No module named '([\w.]{1,60})'")
 
 
-def flags_for_losses(job: Job, run: Run, support: Collection[str], is_python: bool) -> list[Flag]:
-    lost = {name: verdict.answer for name, verdict in run.verdicts.items() if not verdict.passed}
-    code = job.cells if lost and is_python else []
+def flags_for_run(
+    assignment: Assignment, job: Job, run: Run, improved: dict[str, str], reference: Run
+) -> list[Flag]:
+    """`improved` has, by test, the changes to the notebook that gave it a better mark."""
+    lost = {name: run.verdicts[name].answer for name in run.lost}
+    code = job.cells if lost and assignment.masters[job.notebook].is_python else []
     flags = [
+        *_grouped(FlagKind.REARRANGED, improved),
         *_changed_data(code, lost),
-        *_missing_packages(code, [*job.deps, *support], run),
+        *_missing_packages(code, [*job.deps, *assignment.support], run),
         *_unavailable(code, lost, run),
         *_limits_hit(run, FlagKind.STOPPED_WITH_LOSS if lost else FlagKind.STOPPED),
     ]
@@ -28,11 +33,9 @@ def flags_for_losses(job: Job, run: Run, support: Collection[str], is_python: bo
         flags.append(Flag(FlagKind.SEARCH_FAILED, cells=tuple(answers)))
     if lost and run.lacked:
         flags.append(Flag(FlagKind.NEEDS_KERNEL, detail=run.lacked))
+    if unfair := tuple(name for name in lost if name in reference.lost):
+        flags.append(Flag(FlagKind.REFERENCE_FAILS, cells=unfair))
     return flags
-
-
-def flags_for_repairs(improved: dict[str, str]) -> list[Flag]:
-    return _grouped(FlagKind.REARRANGED, improved)
 
 
 def _missing_packages(cells: list[Cell], files: Collection[str], run: Run) -> list[Flag]:

@@ -18,7 +18,6 @@ from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
 from logitlab.course.generated import CHECKS_ARCHIVE, CHECKS_LOADER
 from logitlab.course.side_files import source_files
-from logitlab.grading.choose_runner import open_runner
 from logitlab.grading.reference import brief, filled_in
 from logitlab.marking.asserts import error_in
 from logitlab.notebook.cells import PICTURE, Cell, without_experiments
@@ -26,6 +25,7 @@ from logitlab.notebook.document import cell_name
 from logitlab.notebook.master import Master, find_lab, read_masters
 from logitlab.notebook.outputs import ANSI_COLOUR
 from logitlab.runners.job import Job, Run
+from logitlab.runners.runner import open_runner
 from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree, read_tree, update_tree, zip_files

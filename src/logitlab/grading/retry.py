@@ -1,48 +1,55 @@
-"""Further runs for a notebook that works only in the order in which its student ran it."""
+"""The first stage of trying again: other versions of a notebook that lost marks.
+
+The second stage, other versions of one test, is in `marking/judge.py`.
+"""
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 
 from logitlab.course.assignment import Assignment
-from logitlab.grading.repairs import Repaired, with_last_definitions, without_stray_lines
-from logitlab.marking.asserts import Asserted
-from logitlab.marking.verdict import Verdict
-from logitlab.runners.job import Abandoned, Job, Run, Runner
+from logitlab.grading.rearrange import Arrangement, with_last_definitions, without_stray_lines
+from logitlab.runners.job import Abandoned, Job, Run
+from logitlab.runners.runner import Runner
+from logitlab.runners.sandbox.isolation import NoKernel
 
 
-def run_and_retry(assignment: Assignment, runner: Runner, job: Job) -> tuple[Run, dict[str, str]]:
-    """The run with each test's best verdict, and by test, the repairs that a better one needed."""
-    run = runner.run(job)
-    lost = {name for name, verdict in run.verdicts.items() if not verdict.passed}
+def run_and_retry(runner: Runner, job: Job) -> tuple[Run, dict[str, str]]:
+    """Return the run with each test's best verdict, and by test, the changes that it took."""
+    run = _run(runner, job)
     improved: dict[str, str] = {}
-    if not (lost and assignment.masters[job.notebook].is_python):
-        return run, improved
-    as_handed_in = Repaired(job.cells)
     # Python can compile a longer expression than it can write out again.
     with contextlib.suppress(Abandoned, RecursionError):
-        last = with_last_definitions(as_handed_in, assignment, job.notebook, run, lost)
-        for start in [as_handed_in, last] if last.repairs else [as_handed_in]:
-            repaired = without_stray_lines(start, run, lost)
-            if not repaired.repairs:
-                continue
-            rewritten = {cell.grade_id for cell in repaired.cells if cell not in job.cells}
-            for name, verdict in _verdicts(runner, replace(job, cells=repaired.cells), run).items():
-                if verdict.answer in rewritten:
-                    verdict.lines = []  # They count in another text than the student's cell.
+        for version in _other_versions(runner.assignment, job, run):
+            rewritten = {cell.grade_id for cell in version.cells if cell not in job.cells}
+            for name, verdict in _run(runner, replace(job, cells=version.cells)).verdicts.items():
                 if verdict.score > run.verdicts[name].score:
-                    run.verdicts[name] = verdict
-                    improved[name] = " and ".join(dict.fromkeys(repaired.repairs))
+                    # Line numbers count in another text than the student's cell.
+                    lines = [] if verdict.answer in rewritten else verdict.lines
+                    run.verdicts[name] = replace(verdict, lines=lines)
+                    improved[name] = " and ".join(dict.fromkeys(version.changes))
     return run, improved
 
 
-def _verdicts(runner: Runner, job: Job, first: Run) -> dict[str, Verdict]:
-    """The search for slips is slow, so it is repeated only where a test fails in a new way."""
-    verdicts = runner.run(replace(job, explained=False)).verdicts
-    failing = (name for name, v in verdicts.items() if not (v.passed or isinstance(v, Asserted)))
-    if any(_outcome(verdicts[name]) != _outcome(first.verdicts[name]) for name in failing):
-        return runner.run(job).verdicts
-    return verdicts
+def _other_versions(assignment: Assignment, job: Job, run: Run) -> Iterator[Arrangement]:
+    """Yield the notebook as its student may have meant it to run."""
+    lost = run.lost
+    if not (lost and assignment.masters[job.notebook].is_python):
+        return
+    as_handed_in = Arrangement(job.cells)
+    last = with_last_definitions(as_handed_in, assignment, job.notebook, run, lost)
+    for start in [as_handed_in, last] if last.changes else [as_handed_in]:
+        version = without_stray_lines(start, run, lost)
+        if version.changes:
+            yield version
 
 
-def _outcome(verdict: Verdict) -> tuple[set[str], list[str]]:
-    return {each.name for each in verdict.criteria if each.met}, verdict.details[:1]
+def _run(runner: Runner, job: Job) -> Run:
+    """Run one version, and again in a kernel if it lost marks for want of one."""
+    run = runner.run(job)
+    if run.lacked and run.lost:
+        # Without a kernel, `lacked` stays set, and a person is told.
+        with contextlib.suppress(Abandoned, NoKernel):
+            in_kernel = runner.run(replace(job, in_kernel=True))
+            return in_kernel if in_kernel.score >= run.score else run
+    return run

@@ -4,14 +4,12 @@ import ast
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from logitlab.marking.student import Criterion
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import Cell, Output, as_dict, as_text
 from logitlab.notebook.master import Test
-from logitlab.notebook.outputs import ANSI_COLOUR, cleaned
+from logitlab.notebook.outputs import ANSI_COLOUR
 
 if TYPE_CHECKING:
     from logitlab.course.assignment import Assignment
@@ -21,17 +19,8 @@ READS_HISTORY = re.compile(r"\b(?:_+|_i+|_ih|_oh)\b(?! +in\b|,| *=[^=])|\b(?:In|
 FALSE = re.compile(r"False|np\.False_|(?:\[1\] )?FALSE|false")
 
 
-@dataclass
-class Asserted(Verdict):
-    told: str = ""
-    """Why points were lost, in words that give away nothing of a hidden part."""
-    strict_score: float = 0
-    nbgraders_score: float = 0
-    """nbgrader gives full marks for a last value that it can't read, such as False."""
-
-
 def parts(assignment: "Assignment", notebook: str, cell: Cell) -> list[str]:
-    """What to run for a test, until one raises. Only the first part's outputs are shown."""
+    """Return a test's visible and hidden code. Only the first part's outputs are shown."""
     master, whole = assignment.masters[notebook], assignment.whole_tests[notebook][cell.grade_id]
     if whole.split() == cell.source.split():
         return [whole]
@@ -49,41 +38,35 @@ def parts(assignment: "Assignment", notebook: str, cell: Cell) -> list[str]:
 
 
 def verdict(
-    test: Test, outputs_of_each_part: Sequence[list[Output]], stopped: str
-) -> tuple[Verdict, list[Output]]:
-    """The verdict, and the outputs that the student may see."""
-    shown = cleaned(outputs_of_each_part[0] if outputs_of_each_part else [])
-    score, lenient, told, details = 0.0, 0.0, f"Your code {stopped} in this test.", [stopped]
-    failed = [(n, e) for n, outputs in enumerate(outputs_of_each_part) if (e := error_in(outputs))]
-    if failed:
-        told, details = _failure(failed[0][1], hidden=failed[0][0] > 0), [_traceback(failed[0][1])]
-    elif not stopped:
-        value = _last_value(outputs_of_each_part[-1])
-        score, lenient = _score(value, test.points), _nbgraders_score(value, test.points)
-        told = f"The test ran to its end, and gave {score:g} of its {test.points:g} points."
-        details = [f"its last value is {value}"]
-    result = Asserted(test.answer, stopped=stopped, strict_score=score, nbgraders_score=lenient)
-    _award(result, score, test.points, ran=not (failed or stopped))
+    test: Test, outputs_of_each_part: Sequence[list[Output]], stopped: str, lenient: bool
+) -> Verdict:
+    """Judge an assert test by its outputs.
+
+    A `lenient` test is one whose reference ends on False or the like, which is then no score.
+    """
+    result = Verdict(test.answer, stopped=stopped)
+    for part, outputs in enumerate(outputs_of_each_part):
+        if error := error_in(outputs):
+            result.reason, result.details = _failure(error, hidden=part > 0), [_traceback(error)]
+            return result
+    if stopped:
+        result.reason, result.details = f"Your code {stopped} in this test.", [stopped]
+        return result
+    value = _last_value(outputs_of_each_part[-1])
+    score = _score(value, test.points)
+    result.last_value_ignored = lenient and _nbgraders_score(value, test.points) > score
+    result.asserted = test.points if result.last_value_ignored else score
+    result.passed = result.asserted >= test.points
     if not result.passed:
-        result.told, result.details = told, details
-    return result, shown
-
-
-def excuse_last_value(result: Verdict, reference: Verdict, points: float) -> None:
-    """Where the reference too ends on False or the like, that value isn't meant as a score."""
-    if isinstance(result, Asserted) and isinstance(reference, Asserted):
-        incidental = reference.strict_score < reference.nbgraders_score == points
-        if incidental and result.nbgraders_score > result.score:
-            _award(result, result.nbgraders_score, points, ran=True)
+        result.reason = (
+            f"The test ran to its end, and gave {score:g} of its {test.points:g} points."
+        )
+        result.details = [f"its last value is {value}"]
+    return result
 
 
 def error_in(outputs: list[Output]) -> Output | None:
     return next((each for each in outputs if each.get("output_type") == "error"), None)
-
-
-def _award(result: Verdict, score: float, points: float, *, ran: bool) -> None:
-    result.criteria = [Criterion("Passes the test", score, met=True)]
-    result.passed = ran and score >= points
 
 
 def _last_value(outputs: list[Output]) -> str:
@@ -107,6 +90,7 @@ def _score(value: str, points: float) -> float:
 
 
 def _nbgraders_score(value: str, points: float) -> float:
+    """Return nbgrader's score, which is full marks for a value that it can't read."""
     number = _number(value)
     return min(number, points) if number is not None and number >= 0 else points
 

@@ -22,6 +22,8 @@ class Verdict:
     """The most that it earns, where it fails at the exercise's main job."""
     floor: float = 0
     """The least that it earns, where a small edit makes it right."""
+    asserted: float = 0
+    """What an assert test gave. It has no criteria."""
     replaced: list[str] = field(default_factory=list)
     """Earlier exercises for which the reference stood in, where that mattered."""
     mistake: str | None = None
@@ -32,6 +34,8 @@ class Verdict:
     lines: list[int] = field(default_factory=list)
     stopped: str = ""
     search_failed: bool = False
+    last_value_ignored: bool = False
+    """Whether an assert test ended on False or the like, and that wasn't taken for its score."""
     details: list[str] = field(default_factory=list)
     """Why criteria failed. This can quote hidden inputs, so it is never stored."""
 
@@ -40,6 +44,6 @@ class Verdict:
 
     @property
     def score(self) -> float:
-        earned = sum(map(self.earned, self.criteria))
+        earned = self.asserted + sum(map(self.earned, self.criteria))
         capped = earned if self.ceiling is None else min(earned, self.ceiling)
         return float(round(max(capped, self.floor), 6))

@@ -1,6 +1,5 @@
 """One run of a notebook, in which a cell that has to be stopped costs only itself."""
 
-import base64
 import contextlib
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -11,6 +10,7 @@ from logitlab.course.limits import MB
 from logitlab.marking import asserts
 from logitlab.notebook.cells import Cell, Output
 from logitlab.notebook.master import Test
+from logitlab.notebook.outputs import cleaned
 from logitlab.runners.job import Abandoned, Job, Run
 from logitlab.runners.sandbox.process import Interrupted, Stopped
 from logitlab.support.files import list_files
@@ -23,8 +23,8 @@ MAX_PASSED_ON = 100 * MB
 
 
 class Execution(ABC):
-    def __init__(self, assignment: Assignment, job: Job, held: contextlib.ExitStack) -> None:
-        self._assignment, self._job, self._held = assignment, job, held
+    def __init__(self, assignment: Assignment, job: Job) -> None:
+        self._assignment, self._job, self._held = assignment, job, contextlib.ExitStack()
         self._master = assignment.masters[job.notebook]
         self._seconds = job.seconds or assignment.limits.seconds
         self._tests = {test.name: test for test in self._master.tests}
@@ -48,20 +48,25 @@ class Execution(ABC):
 
     @abstractmethod
     def _run_parts(self, parts: list[str]) -> list[list[Output]]:
-        """The outputs of each part of an assert test, up to the first part that raises."""
+        """Return the outputs of each part of an assert test, up to the first part that raises."""
 
-    def start(self) -> None:
+    @abstractmethod
+    def _finish(self) -> None:
+        """Do what is left once every cell has run."""
+
+    def execute(self) -> Run:
         """Run the cells afresh, as often as one of them has to be stopped."""
         for _ in range(MAX_RESTARTS):
-            self._held.close()
-            self.run.outputs = {}
-            self._restart()
-            if self._run_cells():
-                return
+            with self._held:
+                self.run.outputs = {}
+                self._restart()
+                if self._run_cells():
+                    self._finish()
+                    return self.run
         raise Abandoned(f"The notebook hung or crashed {MAX_RESTARTS} times.")
 
     def _run_cells(self) -> bool:
-        """False where a cell was stopped, so that the notebook must be started again."""
+        """Return False where a cell was stopped, so that the notebook must be started again."""
         run, room = self.run, MAX_OUTPUT_BYTES
         for cell in [c for c in self._job.cells if _is_run(c) and c.id not in run.outputs]:
             if self._spent > self._allowance:
@@ -89,19 +94,16 @@ class Execution(ABC):
         return True
 
     def _keep_files(self, folder: Path) -> None:
-        """Call this once no process is left that could put a link in a file's place."""
+        """Keep the files for later notebooks. No process may be left that could swap in a link."""
         assignment, job = self._assignment, self._job
-        if not assignment.is_plain or job.notebook == list(assignment.masters)[-1]:
+        if not assignment.conventions.shares_folder or job.notebook == list(assignment.masters)[-1]:
             return
         given, room = assignment.support | job.deps, MAX_PASSED_ON
-        self.run.written = {}
         for name, path in list_files(folder).items():
             with contextlib.suppress(OSError):
-                if (size := path.stat().st_size) <= room and (
-                    new := path.read_bytes()
-                ) != given.get(name):
-                    self.run.written[name] = base64.b64encode(new).decode()
-                    room -= size
+                if path.stat().st_size <= room and (new := path.read_bytes()) != given.get(name):
+                    self.run.written[name] = new
+                    room -= len(new)
 
     def _test_in(self, cell: Cell) -> Test | None:
         from_header_or_footer = Test(cell.grade_id, "", cell.points, None)
@@ -111,9 +113,11 @@ class Execution(ABC):
         run, reported = self.run, []
         if not (stopped := run.stopped.get(cell.id, "")):
             reported = self._run_parts(asserts.parts(self._assignment, self._job.notebook, cell))
-        run.verdicts[test.name], run.outputs[cell.id] = asserts.verdict(test, reported, stopped)
+        lenient = test.name in self._job.lenient_tests
+        run.verdicts[test.name] = asserts.verdict(test, reported, stopped, lenient)
+        run.outputs[cell.id] = cleaned(reported[0] if reported else [])
 
 
 def _is_run(cell: Cell) -> bool:
-    """The tags are the master's. A test that didn't run would have no mark, so none is skipped."""
+    """Whether a cell is run. A test always is, as it would otherwise have no mark."""
     return cell.is_code and (cell.is_test or "skip-execution" not in cell.tags)

@@ -1,9 +1,7 @@
 """Running a notebook in a confined fork of a warm process, and marking it from outside."""
 
-import contextlib
 import dataclasses
 import re
-from collections.abc import Iterator
 from functools import partial
 
 from logitlab.checks.names import only_defines
@@ -12,8 +10,7 @@ from logitlab.marking.judge import Judge
 from logitlab.notebook.cells import EXPERIMENT, PICTURE, Cell, Output
 from logitlab.notebook.outputs import NO_SHELL
 from logitlab.runners.execution import Execution
-from logitlab.runners.job import Job, Run
-from logitlab.runners.sandbox.isolation import Isolation
+from logitlab.runners.job import Job
 from logitlab.runners.sandbox.pool import WarmPool
 from logitlab.runners.sandbox.process import Process
 from logitlab.runners.sandbox.sandbox import Role
@@ -28,35 +25,13 @@ LACKS = {
 }
 
 
-@dataclasses.dataclass
-class ForkRunner:
-    assignment: Assignment
-    pool: WarmPool
-
-    @classmethod
-    @contextlib.contextmanager
-    def started(cls, assignment: Assignment, isolation: Isolation) -> Iterator["ForkRunner"]:
-        with WarmPool.started(assignment, isolation) as pool:
-            yield cls(assignment, pool)
-
-    def run(self, job: Job) -> Run:
-        with contextlib.ExitStack() as held:
-            execution = ForkExecution(self.assignment, job, held, self.pool)
-            execution.start()
-            execution.mark()
-            execution.finish()
-        return execution.run
-
-
 class SnapshotMissed(Exception):
     """A cell that seemed harmless has taken memory which earlier tests might need."""
 
 
 class ForkExecution(Execution):
-    def __init__(
-        self, assignment: Assignment, job: Job, held: contextlib.ExitStack, pool: WarmPool
-    ) -> None:
-        super().__init__(assignment, job, held)
+    def __init__(self, assignment: Assignment, job: Job, pool: WarmPool) -> None:
+        super().__init__(assignment, job)
         self._pool = pool
         self._snapshots: dict[str, Process] = {}
         """By test, the process that holds the notebook's state at that cell."""
@@ -65,8 +40,7 @@ class ForkExecution(Execution):
     def _restart(self) -> None:
         job, self._snapshots = self._job, {}
         self._sandbox = self._held.enter_context(self._pool.sandbox(job.notebook, job.deps))
-        # As under nbgrader, what a cell has set by then is kept. Only asserts could need it.
-        self._sandbox.notebook.interrupts = self._assignment.is_plain
+        self._sandbox.notebook.interrupts = self._assignment.conventions.interrupts_slow_cells
         self.run.outputs |= self._pool.leading_outputs[job.notebook]
 
     def _clock(self) -> float:
@@ -119,11 +93,11 @@ class ForkExecution(Execution):
         return reported
 
     def _note_lacks(self, outputs: list[Output]) -> None:
-        if self._assignment.is_plain and not self.run.lacked:
+        if self._assignment.conventions.may_use_kernel and not self.run.lacked:
             text = " ".join(str(each.get("text") or each.get("traceback")) for each in outputs)
             self.run.lacked = next((what for what, sign in LACKS.items() if sign.search(text)), "")
 
-    def mark(self) -> None:
+    def _mark(self) -> None:
         """Run the tests that award criteria. Asserts have been marked as they ran."""
         if not self._snapshots:
             return
@@ -137,7 +111,8 @@ class ForkExecution(Execution):
         }
         self.run.verdicts |= judge.verdicts(self._job.cells, sessions)
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
+        self._mark()
         self._sandbox.end_processes()
         self._keep_files(self._sandbox.scratch)
 
@@ -149,5 +124,5 @@ def _role(cell: Cell) -> Role:
 
 
 def _may_alter_objects(cell: Cell) -> bool:
-    """A cell that merely binds names can't: each test is given back the names that it saw."""
+    """Whether a cell does more than bind names, which each test can be given back."""
     return EXPERIMENT in cell.tags or cell.is_editable and not only_defines(cell.source)

@@ -1,8 +1,6 @@
 """What a runner is asked to do with one notebook, and what it reports."""
 
-import base64
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import Cell, Output
@@ -28,6 +26,10 @@ class Job:
     """False where only the outputs are wanted."""
     explained: bool = True
     """False where it only matters which tests pass, so that no slip is searched for."""
+    in_kernel: bool = False
+    """Whether to use a Jupyter kernel although a fork could run it."""
+    lenient_tests: set[str] = field(default_factory=set)
+    """The assert tests whose last value is no score if it is False or the like."""
 
 
 @dataclass
@@ -40,12 +42,14 @@ class Run:
     """By the test's grade id."""
     lacked: str = ""
     """What a cell needed that this runner doesn't offer, and a real kernel might."""
-    written: dict[str, str] = field(default_factory=dict)
-    """In base64, the files that a plain notebook leaves for the notebooks after it."""
+    written: dict[str, bytes] = field(default_factory=dict)
+    """The files that it leaves for the notebooks after it."""
 
-    def files(self) -> dict[str, bytes]:
-        return {name: base64.b64decode(content) for name, content in self.written.items()}
+    @property
+    def lost(self) -> list[str]:
+        """The tests that didn't give full marks."""
+        return [name for name, verdict in self.verdicts.items() if not verdict.passed]
 
-
-class Runner(Protocol):
-    def run(self, job: Job) -> Run: ...
+    @property
+    def score(self) -> float:
+        return sum(verdict.score for verdict in self.verdicts.values())

@@ -4,11 +4,9 @@ That suits a plain assignment. Tests with criteria lose their secrecy, so they c
 system that can't fork, where nothing is isolated anyway.
 """
 
-import contextlib
 import inspect
 import os
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -21,7 +19,7 @@ from logitlab.notebook.cells import Cell, Output
 from logitlab.notebook.master import Test
 from logitlab.runners.course_copy import course_files
 from logitlab.runners.execution import Execution
-from logitlab.runners.job import Job, Run
+from logitlab.runners.job import Job
 from logitlab.runners.sandbox.isolation import Isolation, NoKernel
 from logitlab.runners.sandbox.kernel import Kernel
 from logitlab.runners.sandbox.kernel_setup import KernelSettings, find_kernel
@@ -43,48 +41,34 @@ seed_generators(0)
 SECONDS_TO_SEED = 300
 
 
-@dataclass
-class KernelRunner:
-    assignment: Assignment
-    isolation: Isolation = Isolation.NONE
-    base: Path | None = None
-    """Holds each kernel's folder, which a worker that is killed couldn't remove."""
-
-    def run(self, job: Job) -> Run:
-        if self.isolation is Isolation.FULL and (problem := namespace_problem()):
-            raise NoKernel(problem)
-        with contextlib.ExitStack() as held:
-            execution = KernelExecution(self, job, held)
-            execution.start()
-        return execution.run
-
-
 class KernelExecution(Execution):
-    def __init__(self, runner: KernelRunner, job: Job, held: contextlib.ExitStack) -> None:
-        super().__init__(assignment := runner.assignment, job, held)
-        self._isolation, self._base = runner.isolation, runner.base
+    def __init__(self, assignment: Assignment, job: Job, isolation: Isolation, base: Path) -> None:
+        if isolation is Isolation.FULL and (problem := namespace_problem()):
+            raise NoKernel(problem)
+        super().__init__(assignment, job)
+        self._isolation, self._base = isolation, base
         self._spec = find_kernel(self._master, KernelSettings.of(assignment.course.config))
 
     def _restart(self) -> None:
         assignment, job, enter = self._assignment, self._job, self._held.enter_context
         temporary = tempfile.TemporaryDirectory(dir=self._base, ignore_cleanup_errors=True)
         scratch = Path(enter(temporary)).resolve()
-        folder = scratch / "work" / assignment.name
+        folder = self._folder = scratch / "work" / assignment.name
         lay_out(assignment, None, folder, job.deps)
-        if not assignment.is_plain:
+        if any(test.code for test in self._master.tests):
             # Hidden tests find the course by walking up.
             write_tree(scratch, course_files(assignment, job.seed))
-        self._held.callback(self._keep_files_unless_moved, folder)
         self._kernel = enter(
             Kernel.started(self._spec, assignment, self._isolation, scratch, folder)
         )
         if self._master.is_python:
             self._kernel.run(f"exec({SEEDING!r}, {{}})", SECONDS_TO_SEED, remembered=False)
 
-    def _keep_files_unless_moved(self, folder: Path) -> None:
-        """The kernel, which has ended by now, could have left a link in its folder's place."""
-        if os.path.realpath(folder) == str(folder):
-            self._keep_files(folder)
+    def _finish(self) -> None:
+        self._kernel.end()
+        # The kernel could have left a link in its folder's place.
+        if os.path.realpath(self._folder) == str(self._folder):
+            self._keep_files(self._folder)
 
     def _clock(self) -> float:
         return self._kernel.clock()

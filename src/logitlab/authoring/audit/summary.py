@@ -8,8 +8,8 @@ from logitlab.authoring.audit.trials import TARGETS, Auditor, Finding, Kind, Mea
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
-from logitlab.grading.choose_runner import best_isolation, open_runner
-from logitlab.grading.reference import check_reference, reference_runs
+from logitlab.grading.reference import check_reference
+from logitlab.runners.runner import best_isolation, open_runner
 from logitlab.support.console import console, with_progress
 from logitlab.support.errors import CourseError
 from logitlab.support.parallel import in_parallel
@@ -45,10 +45,8 @@ def audit(
         reference = check_reference(assignment, runner)
         # A slow lesson's mutants must not all count as killed by the clock.
         seconds = max(MUTANT_SECONDS, 3 * (time.monotonic() - began))
-        runs = reference_runs(assignment, runner.run) if assignment.is_plain else ()
-        deps = {job.notebook: job.deps for job, _ in runs}
         limit = min(seconds, assignment.limits.seconds)
-        auditor = Auditor(assignment, runner, reference, deps, limit)
+        auditor = Auditor(assignment, runner, reference, limit)
         results = in_parallel(auditor.attempt, trials)
         findings = dict(with_progress(results, len(trials), f"Auditing {assignment.name}"))
 
@@ -59,8 +57,8 @@ def audit(
         _print_shortfalls(trial, findings[trial])
     if not all(each.met.get(Measure.KILLED, True) for each in findings.values()):
         print("A survivor is your solution with that one change, and it still gets full marks.")
-    for (notebook, test), verdict in reference.items():
-        if not verdict.passed:
+    for notebook, run in reference.runs.items():
+        for test in run.lost:
             sound = False
             print(f"Your own solution doesn't get full marks: {test} in {notebook}.ipynb")
     outdated = [entry for catalogue in catalogues.values() for entry in catalogue.outdated]

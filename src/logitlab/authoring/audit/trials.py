@@ -9,12 +9,12 @@ from logitlab.checks.checker import STAND_IN
 from logitlab.checks.names import names_in
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import Catalogue, KnownAnswer
-from logitlab.grading.reference import filled_in, without_display
-from logitlab.marking.asserts import excuse_last_value
+from logitlab.grading.reference import Reference, filled_in, without_display
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.cells import without_experiments
 from logitlab.notebook.master import Master
-from logitlab.runners.job import Abandoned, Job, Run, Runner
+from logitlab.runners.job import Abandoned, Job, Run
+from logitlab.runners.runner import Runner
 
 
 class Kind(StrEnum):
@@ -94,9 +94,7 @@ def _mutants_of(master: Master, answer: str) -> dict[str, str]:
 class Auditor:
     assignment: Assignment
     runner: Runner
-    reference: dict[tuple[str, str], Verdict]
-    deps: dict[str, dict[str, bytes]]
-    """By notebook, what the reference finds beside it: other notebooks, and files they wrote."""
+    reference: Reference
     mutant_seconds: float
     """A mutant that runs for longer is taken to loop for ever."""
 
@@ -143,7 +141,8 @@ class Auditor:
             # A picture calls the answer, and a mistaken one may spoil what a later exercise needs.
             is_mistake = trial.kind is Kind.MISTAKES
             cells = without_experiments(cells) if is_mistake else without_display(cells)
-        job = Job(trial.notebook, cells, self.deps.get(trial.notebook, {}), seed=trial.seed)
+        job = self.reference.job(trial.notebook, cells, self.reference.jobs[trial.notebook].deps)
+        job.seed = trial.seed
         if trial.kind is Kind.MUTANTS:
             tests = assignment.masters[trial.notebook].tests
             own = {t.name for t in tests if assignment.is_plain or t.answer == entry.exercise}
@@ -157,8 +156,7 @@ class Auditor:
         lost = {}
         for test in self.assignment.masters[notebook].tests:
             if verdict := run.verdicts.get(test.name):
-                reference = self.reference[notebook, test.name]
-                excuse_last_value(verdict, reference, test.points)
+                reference = self.reference.runs[notebook].verdicts[test.name]
                 if verdict.passed < reference.passed or verdict.score < reference.score - 1e-9:
                     lost[test.name] = verdict
         return lost

@@ -11,9 +11,8 @@ from typing import Any
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.record import CellResult
-from logitlab.grading.choose_runner import open_runner
+from logitlab.course.submission import read_submission
 from logitlab.grading.grader import Grader
-from logitlab.grading.reference import check_reference
 from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.support.files import list_files, write_atomically
 
@@ -33,9 +32,8 @@ def grade(root: Path) -> dict[str, Any]:
             shutil.copyfile(path, target)
         assignment = Assignment(course, name)
         isolation = Isolation.USER if os.geteuid() == 0 else Isolation.FULL
-        with open_runner(assignment, isolation) as runner:
-            reference = check_reference(assignment, runner)
-            record = Grader(assignment, runner, reference, run_all=False).grade(STUDENT)
+        with Grader.started(assignment, isolation) as grader:
+            record = grader.grade(read_submission(assignment, STUDENT)).result
     if not record.inputs:
         # With no results, Gradescope reports a failed autograder and not a score of 0.
         sys.exit("\n".join(map(str, record.flags)))

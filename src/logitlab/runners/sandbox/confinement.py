@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 import psutil
 
 from logitlab.runners.sandbox import filesystem
-from logitlab.runners.sandbox.home import link_from_home
 from logitlab.runners.sandbox.isolation import Isolation, landlock_problem, seccomp_problem
 from logitlab.runners.sandbox.process import PASSED_ON
+from logitlab.runners.sandbox.scratch import link_from_home
 from logitlab.runners.sandbox.users import become_owner_of
 
 if TYPE_CHECKING:

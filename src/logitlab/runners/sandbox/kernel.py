@@ -5,11 +5,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from queue import Empty
 from typing import IO, Any
 
 import zmq
+from jupyter_client.blocking import BlockingKernelClient
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
@@ -20,12 +22,13 @@ from logitlab.notebook.outputs import Outputs
 from logitlab.runners.sandbox.isolation import Isolation, NoKernel
 from logitlab.runners.sandbox.kernel_setup import KernelSettings, environment_for, folders_for
 from logitlab.runners.sandbox.launch import Launch, descendants, end
-from logitlab.runners.sandbox.process import POLL_SECONDS, Clock, Stopped
+from logitlab.runners.sandbox.process import POLL_SECONDS, TOO_SLOW, Clock, Stopped
 from logitlab.runners.sandbox.shared_folders import shared_folders
 from logitlab.runners.sandbox.usage import Usage
 from logitlab.runners.sandbox.users import own_user
 
 LARGEST_MESSAGE = 256 * MB
+ENDED = "crashed or ended the kernel"
 
 
 class Reported:
@@ -66,7 +69,7 @@ class Reported:
         return [*self.kept.finished(), *filter(None, [self.error])]
 
     def outputs_of_test(self) -> list[Output]:
-        """With the last value as nbformat keeps it, since that can be the score."""
+        """Return the outputs with the last value as nbformat keeps it, as it can be a score."""
         if self.error or not self.value:
             return self.outputs()
         value = {"output_type": "execute_result", "data": {"text/plain": self.value}}
@@ -75,17 +78,15 @@ class Reported:
 
 class KernelUsage(Usage):
     def members(self) -> list[int]:
-        """A kernel's programs may leave its process group, but they stay below the launcher."""
+        """Return the processes below the launcher, as programs may leave its group."""
         return [process.pid for process in descendants(self._group)]
 
 
 class Kernel:
     def __init__(self, manager: KernelManager, process: "subprocess.Popen[bytes]") -> None:
-        self._session, self._process = manager.session, process
-        self._shell, self._iopub = manager.connect_shell(), manager.connect_iopub()
-        self._poller = zmq.Poller()
-        for channel in (self._shell, self._iopub):
-            self._poller.register(channel, zmq.POLLIN)
+        self._process = process
+        self._client = BlockingKernelClient(context=manager.context, session=manager.session)
+        self._client.load_connection_info(manager.get_connection_info())
 
     @classmethod
     @contextlib.contextmanager
@@ -123,53 +124,52 @@ class Kernel:
             process = launch.start(errors)
             held.callback(end, process)
             kernel = cls(manager, process)
-            if not kernel._wait_until_ready(settings.startup_timeout):
-                raise NoKernel(f"The kernel {spec.display_name} didn't start. {_tail(errors)}")
+            try:
+                kernel._wait_until_ready(settings.startup_timeout)
+            except Stopped:
+                cause = _tail(errors)
+                raise NoKernel(f"The kernel {spec.display_name} didn't start. {cause}") from None
             kernel._watch(scratch, limits)
             yield kernel
 
     def run(self, source: str, seconds: float, *, remembered: bool = True) -> Reported:
-        request = self._ask(
-            "execute_request",
-            code=source,
-            silent=False,
-            store_history=remembered,
-            user_expressions={},
-            allow_stdin=False,
-            stop_on_error=False,
-        )
-        reported, deadline = Reported(), self.clock() + seconds
-        reply, idle = None, False
-        while reply is None or not idle:
+        client, reported, deadline = self._client, Reported(), self.clock() + seconds
+
+        def check() -> None:
             if self.clock() > deadline:
-                raise Stopped("ran past the time limit")
-            if self._process.poll() is not None:
-                raise Stopped("crashed or ended the kernel")
+                raise Stopped(TOO_SLOW)
             self._usage.check_usage()
-            for kind, content in self._replies_to(request, POLL_SECONDS):
-                reply = content if kind == "execute_reply" else reply
-                idle |= kind == "status" and content.get("execution_state") == "idle"
-                reported.take(kind, content)
+
+        request = client.execute(
+            source, store_history=remembered, allow_stdin=False, stop_on_error=False
+        )
+        for kind, content in self._replies(client.iopub_channel, request, check):
+            reported.take(kind, content)
+            if content.get("execution_state") == "idle":
+                break
+        _, reply = next(self._replies(client.shell_channel, request, check))
         if reply.get("status") != "ok":
             reported.take("error", reply)
         # After `exit()` a kernel answers, and then ends during whichever cell is next.
         if "ask_exit" in str(reply.get("payload")):
-            raise Stopped("crashed or ended the kernel")
+            raise Stopped(ENDED)
         self._usage.inspect()
         return reported
 
-    def _wait_until_ready(self, seconds: float) -> bool:
-        """Ready once it is heard on the channel for outputs, where early messages are lost."""
-        deadline = time.monotonic() + seconds
-        while self._process.poll() is None and time.monotonic() < deadline:
-            request, kinds = self._ask("kernel_info_request"), set()
-            while "kernel_info_reply" not in kinds and time.monotonic() < deadline:
-                if self._process.poll() is not None:
-                    return False
-                kinds |= {kind for kind, _ in self._replies_to(request, POLL_SECONDS)}
-            if "status" in kinds or self._iopub.poll(100):
-                return True
-        return False
+    def end(self) -> None:
+        end(self._process)
+
+    def _wait_until_ready(self, seconds: float) -> None:
+        """Wait until the kernel is heard on the channel for outputs, which loses early ones."""
+        client, deadline = self._client, time.monotonic() + seconds
+
+        def check() -> None:
+            if time.monotonic() > deadline:
+                raise Stopped(TOO_SLOW)
+
+        # The client's own wait_for_ready would idle for 0.2 s, and can't see our process end.
+        while not client.iopub_channel.socket.poll(20):
+            next(self._replies(client.shell_channel, client.kernel_info(), check))
 
     def _watch(self, scratch: Path, limits: Limits) -> None:
         own = descendants(self._process.pid)
@@ -177,23 +177,23 @@ class Kernel:
         self._usage.own_processes = len(own)
         self.clock = Clock(own[-1].pid if own else self._process.pid)
 
-    def _ask(self, kind: str, **content: Any) -> str:
-        message = self._session.msg(kind, content)
-        self._session.send(self._shell, message)
-        return message["header"]["msg_id"]
-
-    def _replies_to(self, request: str, seconds: float) -> Iterator[tuple[str, dict[str, Any]]]:
-        for channel, _ in self._poller.poll(round(1000 * seconds)):
+    def _replies(
+        self, channel: Any, request: str, check: Callable[[], None]
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yield the kind and content of each answer to a request. `check` may raise `Stopped`."""
+        while self._process.poll() is None:
+            check()
             try:
-                _, message = self._session.recv(channel)
-            except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+                message = channel.get_msg(POLL_SECONDS)
+            except (Empty, ValueError, TypeError, LookupError, AttributeError, RecursionError):
                 continue
-            if message and as_dict(message["parent_header"]).get("msg_id") == request:
+            if as_dict(message["parent_header"]).get("msg_id") == request:
                 yield message["msg_type"], as_dict(message["content"])
+        raise Stopped(ENDED)
 
 
 def _manager(spec: KernelSpec, context: "zmq.Context[Any]", scratch: Path) -> KernelManager:
-    """It only writes the connection file and the command. Sockets in `scratch` need no network."""
+    """Write a connection file whose sockets are in `scratch`, and so need no network."""
     manager = KernelManager(context=context, connection_file=str(scratch / ".connection.json"))
     manager._kernel_spec = spec
     if sys.platform == "linux":

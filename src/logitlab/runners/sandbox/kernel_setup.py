@@ -11,10 +11,10 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpec, KernelSpec
 from traitlets.config import Config
 
 from logitlab.notebook.master import Master
-from logitlab.runners.sandbox.home import link_from_home
 from logitlab.runners.sandbox.isolation import Isolation, NoKernel
 from logitlab.runners.sandbox.launch import inherited
 from logitlab.runners.sandbox.process import ENVIRONMENT
+from logitlab.runners.sandbox.scratch import link_from_home
 
 # Where R, Julia and pip put the libraries that a user installs for themselves.
 LIBRARIES_AT_HOME = ("R", ".julia", ".local/lib")

@@ -36,26 +36,25 @@ class WarmPool:
 
     @classmethod
     @contextlib.contextmanager
-    def started(cls, assignment: Assignment, isolation: Isolation) -> Iterator["WarmPool"]:
-        with tempfile.TemporaryDirectory(prefix="logitlab-", ignore_cleanup_errors=True) as base:
-            pool = cls(assignment, isolation, Path(base).resolve())
-            if isolation is Isolation.USER:
-                os.chmod(base, 0o711)
-            write_tree(pool._stage, assignment.support)
-            root, child = spawn()
-            try:
-                with ThreadPoolExecutor(1) as background:
-                    warming = background.submit(pool._warm_up, root)
-                    _import_what_tests_use(assignment)
-                    warming.result()
-                yield pool
-            except Stopped as reason:
-                raise CourseError(f"The grader's own process {reason}.") from None
-            finally:
-                for process in (*pool._own.values(), *pool._warm.values(), root):
-                    process.close()
-                child.kill()
-                child.wait()
+    def started(
+        cls, assignment: Assignment, isolation: Isolation, base: Path
+    ) -> Iterator["WarmPool"]:
+        pool = cls(assignment, isolation, base)
+        write_tree(pool._stage, assignment.support)
+        root, child = spawn()
+        try:
+            with ThreadPoolExecutor(1) as background:
+                warming = background.submit(pool._warm_up, root)
+                _import_what_tests_use(assignment)
+                warming.result()
+            yield pool
+        except Stopped as reason:
+            raise CourseError(f"The grader's own process {reason}.") from None
+        finally:
+            for process in (*pool._own.values(), *pool._warm.values(), root):
+                process.close()
+            child.kill()
+            child.wait()
 
     @contextlib.contextmanager
     def sandbox(self, notebook: str, deps: dict[str, bytes]) -> Iterator[Sandbox]:
@@ -83,12 +82,12 @@ class WarmPool:
                 shown[cell.id] = warm.ask("cell", cell.source, True)
                 if errors := [each["traceback"] for each in shown[cell.id] if "traceback" in each]:
                     raise CourseError(f"{master.path}, cell {cell.id} failed: {errors[0][-1]}")
-            if self._assignment.is_plain:
+            if self._assignment.conventions.shares_folder:
                 warm.ask("preload", _libraries(self._assignment, master.cells))
             warm.ask("prepare", self._isolation, self._base, self._stage, secrets, shared)
 
     def _parent(self, notebook: str) -> Process:
-        """This worker's own copy of the warm process, which clears up if the worker is killed."""
+        """Return this worker's copy of the warm process. It clears up if the worker is killed."""
         key = os.getpid(), notebook
         if key not in self._own:
             with self._turn:
@@ -98,14 +97,14 @@ class WarmPool:
 
 
 def _libraries(assignment: Assignment, cells: list[Cell]) -> list[str]:
-    """What these cells import, apart from the assignment's own modules."""
+    """Return what these cells import, apart from the assignment's own modules."""
     own = {name.partition("/")[0].removesuffix(".py") for name in assignment.support}
     modules = (module for cell in cells if cell.is_code for module in imports_in(cell.source))
     return [module for module in dict.fromkeys(modules) if module.partition(".")[0] not in own]
 
 
 def _import_what_tests_use(assignment: Assignment) -> None:
-    """On the core that is idle while the warm process starts."""
+    """Import what hidden tests use, on the core that is idle while the warm process starts."""
     for master in assignment.masters.values():
         with_criteria = {test.name for test in master.tests if test.code}
         tests = [cell for cell in master.cells if cell.grade_id in with_criteria]

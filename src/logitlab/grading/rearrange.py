@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from logitlab.checks.names import ANY_NAME, definitions_in, names_in, only_defines, statements_in
 from logitlab.course.assignment import Assignment
+from logitlab.course.conventions import Conventions
 from logitlab.notebook.cells import ADDED, Cell
 from logitlab.runners.job import Run
 
@@ -14,27 +15,27 @@ RESET = re.compile(r"get_ipython\(\)\.run_line_magic\('reset")
 
 
 @dataclass
-class Repaired:
+class Arrangement:
     cells: list[Cell]
-    repairs: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
     """Each is the end of the sentence "These tests were marked …"."""
 
 
 def with_last_definitions(
-    start: Repaired, assignment: Assignment, notebook: str, run: Run, lost: Collection[str]
-) -> Repaired:
-    """Each answer that lost marks is the student's last version of it, with its later helpers."""
-    result = Repaired(list(start.cells), list(start.repairs))
+    start: Arrangement, assignment: Assignment, notebook: str, run: Run, lost: Collection[str]
+) -> Arrangement:
+    """Replace each answer that lost marks with its last version, and move its helpers up."""
+    result = Arrangement(list(start.cells), list(start.changes))
     defines = assignment.defines[notebook]
     for answer in dict.fromkeys(run.verdicts[name].answer for name in run.verdicts if name in lost):
         if defines.get(answer):
             tests = {name for name, verdict in run.verdicts.items() if verdict.answer == answer}
-            if _adopt_last_version(result.cells, answer, defines, tests, assignment.is_plain):
-                result.repairs.append(
+            if _adopt_last_version(result.cells, answer, defines, tests, assignment.conventions):
+                result.changes.append(
                     f"with the last {' and '.join(sorted(defines[answer]))} from another cell"
                 )
             if helpers := _bring_helpers_up(result.cells, answer, tests):
-                result.repairs.append(f"with {', '.join(helpers)} moved up")
+                result.changes.append(f"with {', '.join(helpers)} moved up")
     return result
 
 
@@ -43,7 +44,7 @@ def _adopt_last_version(
     answer: str,
     defines: Mapping[str, set[str]],
     tests: Collection[str],
-    is_plain: bool,
+    conventions: Conventions,
 ) -> bool:
     home, first_test = _places(cells, answer, tests)
     wanted = defines[answer]
@@ -62,7 +63,8 @@ def _adopt_last_version(
     is_value = (
         not wanted <= _bindings(list(filter(only_defines, statements_in(last.source)))).keys()
     )
-    if is_value and wanted & names_in(old.source).binds and (is_plain or versions[-1] < home):
+    is_revision = conventions.last_value_counts and versions[-1] > home
+    if is_value and wanted & names_in(old.source).binds and not is_revision:
         return False
     cells[home] = Cell("code", old.source, f"{ADDED}{old.id}")
     # A value can depend on anything above it, so its tests go down to it.
@@ -102,9 +104,9 @@ def _places(cells: list[Cell], answer: str, tests: Collection[str]) -> tuple[int
     return ids.index(answer), min(ids.index(test) for test in tests)
 
 
-def without_stray_lines(start: Repaired, run: Run, lost: Collection[str]) -> Repaired:
-    """Without lines that overwrite what was settled. A line that raises doesn't end its cell."""
-    result = Repaired(list(start.cells), list(start.repairs))
+def without_stray_lines(start: Arrangement, run: Run, lost: Collection[str]) -> Arrangement:
+    """Drop added lines that overwrite tested names, and carry on after a line that raises."""
+    result = Arrangement(list(start.cells), list(start.changes))
     code = [(index, cell) for index, cell in enumerate(start.cells) if cell.is_code]
     if not any(cell.is_added or cell.is_editable and _raised(cell, run) for _, cell in code):
         return result
@@ -125,10 +127,10 @@ def without_stray_lines(start: Repaired, run: Run, lost: Collection[str]) -> Rep
             if cell.is_added:
                 kept = [each for each in statements if not _overwrites(each, settled)]
                 if kept != statements:
-                    result.repairs.append("without added lines that overwrite earlier names")
+                    result.changes.append("without added lines that overwrite earlier names")
             if _raised(cell, run) and _sets_after_a_risk(kept, needed, cell.is_answer):
                 kept = [_guarded(statement) for statement in kept]
-                result.repairs.append("without lines that raise an error")
+                result.changes.append("without lines that raise an error")
             if kept != statements:
                 result.cells[index] = replace(cell, source="\n".join(kept))
     return result
