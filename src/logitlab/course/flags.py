@@ -73,6 +73,10 @@ class FlagKind(enum.Enum):
     SENTENCE = FlagRule("{detail}")
     UPLOAD_SENTENCE = FlagRule("{detail}", is_about_upload=True)  # noqa: PIE796
 
+    def __reduce_ex__(self, _protocol: object) -> tuple[Any, ...]:
+        # By name, since a copy of a rule doesn't equal it.
+        return getattr, (FlagKind, self.name)
+
 
 @dataclass(frozen=True)
 class Flag:
