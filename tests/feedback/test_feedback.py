@@ -1,6 +1,7 @@
 """Feedback teaches, shows no secret, and keeps a student's text as text."""
 
 import re
+from html import unescape
 from html.parser import HTMLParser
 
 import nbformat
@@ -12,7 +13,8 @@ from nbconvert import HTMLExporter
 
 from logitlab.feedback.writer import refresh_feedback
 from logitlab.notebook.cells import Cell
-from logitlab.render.markup import cell_prose, prose
+from logitlab.render.cells import cell_html
+from logitlab.render.markup import as_markdown, comment, prose
 from logitlab.support.files import list_files
 
 
@@ -94,13 +96,13 @@ def test_markup_in_a_submission_stays_text(tiny_course):
 def test_the_page_leads_with_each_lost_mark_and_marks_the_line(tiny_course):
     submit(tiny_course, "sample-01", squash="\n" + WRONG_SIGN)
     grade(tiny_course)
-    mark_by_hand(tiny_course, "sample-01", "why", 1, "**Nearly**: see $x^2$.")
+    mark_by_hand(tiny_course, "sample-01", "why", 1, "2*x*y: see $x^2$.")
     refresh_feedback(tiny_course, "tiny", None)
     lead, notebook = page(tiny_course).split('<details class="notebook">')
     assert lead.count("<section") == 2 and "squash" in notebook
     [(number, line)] = re.findall(r'<mark class="line" data-line="(\d+)".*?>(.*)', lead)
     assert number == "3" and re.sub("<.*?>", "", line).strip() == "return 1 / (1 + np.exp(z))"
-    assert "<strong>Nearly</strong>" in lead and "<msup>" in lead
+    assert "2*x*y: see" in lead and "<msup>" in lead
 
 
 @pytest.mark.parametrize(
@@ -126,7 +128,7 @@ def test_markdown_is_rendered_as_in_jupyterlab(source, shown):
 
 def test_only_files_that_are_pictures_are_embedded():
     files = {"plot.png": b"picture", "result.json": b"marks", "page.svg": b"<svg>"}
-    shown = cell_prose(Cell("markdown", " ".join(f"![a]({name})" for name in files)), files)
+    shown = cell_html(Cell("markdown", " ".join(f"![a]({name})" for name in files)), files)
     assert re.findall(r'src="(.*?)"', shown) == ["data:image/png;base64,cGljdHVyZQ=="]
 
 
@@ -147,3 +149,31 @@ PIECES += [
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_no_markdown_becomes_active_content(source):
     assert active_content(prose(source)) == []
+
+
+def visible(html):
+    return unescape(re.sub("<.*?>", "", html))
+
+
+TYPED = [
+    "2*x*y",
+    "w**2 + b**2",
+    "a<b and c>d",
+    "- 1 for no curve",
+    "1. x",
+    "# no",
+    "> q",
+    "\\(x\\)",
+]
+TYPED += ["_a_", "&lt;", "[a](b)", "<b>", "~~a~~", " 5$ or $6 ", " ", "    ", "\n", "---", "a|b"]
+
+
+@given(st.lists(st.sampled_from(TYPED), min_size=1, max_size=5).map("".join))
+def test_a_comment_arrives_as_typed_on_a_page_and_in_a_notebook(text):
+    assert visible(comment(text)) == text
+    assert visible(prose(as_markdown(text))).split() == text.split()
+
+
+def test_a_comment_may_hold_code_and_formulas():
+    shown = comment("`a*b*c` is $x^2$")
+    assert "<code>a*b*c</code>" in shown and "<msup>" in shown

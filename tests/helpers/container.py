@@ -76,7 +76,7 @@ def base_image(*, with_libraries=True):
     libraries = [
         path
         for path in sorted(packages.iterdir())
-        if not re.search(r"logitlab|\.pth$|^(playwright|mypy|hypothesis|pygraphviz)", path.name)
+        if not re.search(r"logitlab|\.pth$|^(playwright|mypy|hypothesis)", path.name)
         and (with_libraries or path.name.startswith("pip"))
     ]
     version = digest(

@@ -1,5 +1,6 @@
 import base64
 import re
+from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logitlab.render.flowchart import flowchart, parse_chart
+from logitlab.render.graph import Link, Node, draw
 
 
 def words_drawn(source):
@@ -56,3 +58,12 @@ PIECES = ["A", "B", "-->", "--", "[", "]", '"', "{", "}", "|", "\n", " ", "&", "
 @given(st.lists(st.sampled_from([*PIECES, "subgraph ", "\x00"]), max_size=12))
 def test_any_text_gives_a_page_that_holds_its_source(pieces):
     assert "<pre>graph TD\n" in flowchart("graph TD\n" + "".join(pieces))
+
+
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), min_size=1, max_size=14))
+def test_no_two_nodes_overlap_and_every_link_is_drawn(pairs):
+    nodes = [Node("word " * n, "diamond" if n % 3 else "box") for n in range(8)]
+    svg = draw(nodes, [Link(nodes[start], nodes[end], "yes", "-->") for start, end in pairs])
+    assert svg.count("marker-end") == svg.count(">yes<") == len(pairs)
+    for a, b in combinations(nodes, 2):
+        assert 2 * abs(a.x - b.x) > a.width + b.width or 2 * abs(a.y - b.y) > a.height + b.height

@@ -1,21 +1,23 @@
 """A student's feedback as a notebook, for an LMS that hands it back under a notebook's name."""
 
-import re
 from dataclasses import replace
 
 from logitlab.feedback.content import Exercise, Feedback
 from logitlab.notebook.cells import Cell, dump_cells
+from logitlab.render.markup import as_markdown
 from logitlab.support.sheet import number
 
 
 def render_notebook(feedback: Feedback) -> bytes:
     opening = [f"# {feedback.assignment.name}: your feedback", f"## {feedback.total}"]
     opening += ["\n".join(f"- {what}: {figure}" for what, figure in feedback.sum_lines)]
-    cells = [_text(*opening, *map(_literal, feedback.notes))]
+    cells = [_text(*opening, *map(as_markdown, feedback.notes))]
     for exercise in feedback.to_read:
         cells += _explained(exercise)
     for notebook in feedback.notebooks:
-        cells += [_text(f"### {title}", comment) for title, comment in notebook.remarks]
+        cells += [
+            _text(f"### {title}", as_markdown(comment)) for title, comment in notebook.remarks
+        ]
     marks = (f"- {each.title}: {each.score}" for each in feedback.exercises)
     cells.append(_text("## All marks", "\n".join(marks)))
     for notebook in (each for each in feedback.notebooks if each.cells):
@@ -26,20 +28,23 @@ def render_notebook(feedback: Feedback) -> bytes:
 
 def _explained(exercise: Exercise) -> list[Cell]:
     rubric = (
-        f"{'✓' if met and points > 0 else '✗'} {text} ({number(points * met)})"
+        f"{'✓' if met and points > 0 else '✗'} {as_markdown(text)} ({number(points * met)})"
         for text, points, met in exercise.rubric
     )
     cells = [
         _text(
             f"### {exercise.title}: {exercise.score}",
-            *map(_literal, exercise.reasons),
-            *(f"**Your marker's comment**\n\n{comment}" for comment in exercise.comments),
-            "\n".join(f"- {line}" for line in (*map(_literal, exercise.checklist), *rubric)),
+            *map(as_markdown, exercise.reasons),
+            *(
+                f"**Your marker's comment**\n\n{as_markdown(comment)}"
+                for comment in exercise.comments
+            ),
+            "\n".join(f"- {line}" for line in (*map(as_markdown, exercise.checklist), *rubric)),
         )
     ]
     if exercise.answer and exercise.answer.is_code:
         lines = enumerate(exercise.answer.source.split("\n"), 1)
-        code = "\n".join(line + "  # <-- look here" * (n in exercise.lines) for n, line in lines)
+        code = "\n".join(f"{s}  # <-- look here" if n in exercise.lines else s for n, s in lines)
         cells.append(_text(f"````python\n{code}\n````"))
     elif exercise.answer:
         cells.append(exercise.answer)
@@ -48,9 +53,3 @@ def _explained(exercise: Exercise) -> list[Cell]:
 
 def _text(*paragraphs: str) -> Cell:
     return Cell("markdown", "\n\n".join(filter(None, paragraphs)))
-
-
-def _literal(text: str) -> str:
-    """Plain text as Markdown, in which only `code` has a meaning."""
-    escaped = re.sub(r"(`[^`\n]+`)|[*_<$\[#+\\]", lambda found: found[1] or f"\\{found[0]}", text)
-    return escaped.replace("\n", "  \n")

@@ -18,6 +18,7 @@ from logitlab.gradebook.standing import lacks_marks
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.manual_grading.editor import QuestionEditor
 from logitlab.manual_grading.views import answer_view, file_views, macros, own_cell
+from logitlab.render.cells import code_html
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import squash
 
@@ -123,7 +124,7 @@ def _row(
     result = result_for(graded.record, question.key)
     if question.is_test:
         cells = [cell for cell in work.cells(question.key[0]) if cell.grade_id == question.answer]
-        shown = [macros().code(cell.source, result.lines) for cell in cells if question.answer]
+        shown = [code_html(cell.source, tuple(result.lines)) for cell in cells if question.answer]
         checklist = result.checklist()
     else:
         shown = answer_view(work, question)["answer"]

@@ -10,17 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
-from pygments.formatters import HtmlFormatter
 
 from logitlab.answers.questions import Question
 from logitlab.answers.work import StudentWork
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB
 from logitlab.gradebook.rubrics import Item
-from logitlab.notebook.cells import Cell, as_text
+from logitlab.notebook.cells import Cell
 from logitlab.notebook.outputs import picture_in
 from logitlab.render import markup
-from logitlab.render.pictures import Files, picture_type
+from logitlab.render.cells import cell_html, output_html, picture_type, stylesheet
 from logitlab.support.templates import load_template
 
 LARGEST_FILE = 20 * MB
@@ -33,14 +32,14 @@ def macros() -> Any:
     return load_template(
         "logitlab.manual_grading",
         "parts.html",
-        code=markup.code,
+        comment=markup.comment,
         sentences=markup.sentences,
         number="{:g}".format,
     ).module
 
 
 def question_view(assignment: Assignment, question: Question) -> dict[str, Any]:
-    render = partial(_cell, files=assignment.support)
+    render = partial(cell_html, files=assignment.support)
     return {
         "id": question.id,
         "title": question.title,
@@ -54,7 +53,7 @@ def question_view(assignment: Assignment, question: Question) -> dict[str, Any]:
 
 
 def item_views(items: list[Item]) -> list[dict[str, Any]]:
-    return [asdict(item) | {"html": markup.prose(item.text)} for item in items]
+    return [asdict(item) | {"html": markup.comment(item.text)} for item in items]
 
 
 def answer_view(work: StudentWork, question: Question) -> dict[str, list[str]]:
@@ -83,9 +82,8 @@ def own_cell(work: StudentWork, notebook: str, cell: Cell) -> Markup:
     # Links to pictures lose the student's name too, so the pictures must be found without it.
     attachments = {work.anonymous(name): bundle for name, bundle in cell.attachments.items()}
     files = {work.anonymous(name): path for name, path in work.files.items()}
-    return _cell(Cell(cell.kind, source, attachments=attachments), files) + Markup("").join(
-        _outputs(work, cell)
-    )
+    shown = cell_html(Cell(cell.kind, source, attachments=attachments), files)
+    return shown + Markup().join(_outputs(work, cell))
 
 
 def file_views(work: StudentWork, shown: str) -> Iterator[Markup]:
@@ -97,21 +95,13 @@ def file_views(work: StudentWork, shown: str) -> Iterator[Markup]:
             yield macros().file(path.suffix.lower(), picture_type(path.name), encoded)
 
 
-def _cell(cell: Cell, files: Files) -> Markup:
-    return macros().code(cell.source) if cell.is_code else markup.cell_prose(cell, files)
-
-
 def _outputs(work: StudentWork, cell: Cell, *, with_text: bool = True) -> list[Markup]:
-    blocks = []
-    for output in cell.outputs:
-        data = output.get("data", {})
-        text = as_text(output.get("text") or data.get("text/plain"))
-        text = text or "\n".join(output.get("traceback", []))
-        if picture := picture_in(data):
-            blocks.append(macros().plot(*picture))
-        elif with_text and text.strip():
-            blocks.append(macros().output(work.anonymous(text.strip("\n"))))
-    return blocks
+    blocks = (
+        output_html(output, work.anonymous)
+        for output in cell.outputs
+        if with_text or picture_in(output.get("data"))
+    )
+    return list(filter(None, blocks))
 
 
 def render_page(settings: dict[str, Any], *, live: bool) -> str:
@@ -126,6 +116,6 @@ def render_page(settings: dict[str, Any], *, live: bool) -> str:
         settings=settings,
         live=live,
         nonce=secrets.token_urlsafe(),
-        style=read("page.css") + Markup(HtmlFormatter().get_style_defs(".code")),
+        style=read("page.css") + stylesheet(),
         script=read(*scripts),
     )

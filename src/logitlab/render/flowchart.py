@@ -5,20 +5,18 @@ A chart with a statement that isn't understood is shown as text: half a drawing 
 
 import base64
 import html
-import os
 import re
-import textwrap
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
 
 from markupsafe import Markup
 
-MAX_CHARACTERS, MAX_LINKS = 10_000, 150
-LABEL_WIDTH = 46
+from logitlab.render.graph import Link, Node, draw
 
-HEADER = re.compile(r"(?s:\s*---\n.*?\n---)?\s*(?:flowchart|graph)(?:[ \t]+(TD|TB|BT|LR|RL))?\b")
+MAX_CHARACTERS, MAX_LINKS = 10_000, 150
+
+HEADER = re.compile(r"(?s:\s*---\n.*?\n---)?\s*(?:flowchart|graph)(?:[ \t]+(?:TD|TB|BT|LR|RL))?\b")
 END = re.compile(r"[ \t]*(?:[;\n][;\s]*|\Z)")
 STYLING = re.compile(r"(?:style|classDef|class|linkStyle|click|direction)[ \t][^;\n]*")
 SUBGRAPH = re.compile(r"subgraph[ \t]+(?:([^\[\n]+?)[ \t]*\[([^\n]*)\]|([^;\n]+))")
@@ -26,14 +24,14 @@ SUBGRAPH_END = re.compile(r"end(?=[ \t]*(?:[;\n]|\Z))")
 NAME = re.compile(r"\s*(\w+(?:[-.]\w+)*)")
 CLASS, AND = re.compile(r":::[\w-]+"), re.compile(r"[ \t]*&")
 SHAPES = {
-    ("(((", ")))"): "ellipse",
-    ("((", "))"): "ellipse",
+    ("(((", ")))"): "rounded",
+    ("((", "))"): "rounded",
     ("([", "])"): "rounded",
     ("[[", "]]"): "box",
-    ("[(", ")]"): "cylinder",
-    ("[/", "/]"): "parallelogram",
-    ("[\\", "\\]"): "parallelogram",
-    ("{{", "}}"): "hexagon",
+    ("[(", ")]"): "rounded",
+    ("[/", "/]"): "box",
+    ("[\\", "\\]"): "box",
+    ("{{", "}}"): "diamond",
     ("[", "]"): "box",
     ("(", ")"): "rounded",
     ("{", "}"): "diamond",
@@ -56,7 +54,6 @@ class NotUnderstood(ValueError):
 
 @dataclass
 class Chart:
-    direction: str = "TB"
     nodes: dict[str, tuple[str, str]] = field(default_factory=dict)
     """Each node's label and shape, by its name."""
     links: list[tuple[str, str, str, str]] = field(default_factory=list)
@@ -69,7 +66,8 @@ class _Parser:
     def __init__(self, source: str) -> None:
         self._text, self._position = re.sub(r"(?m)^\s*%%.*$", "", source), 0
         self._open: list[list[str]] = []
-        self.chart = Chart((self._need(HEADER)[1] or "TB").replace("TD", "TB"))
+        self.chart = Chart()
+        self._need(HEADER)
         while self._need(END).end() < len(self._text):
             self._statement()
 
@@ -125,11 +123,11 @@ def parse_chart(source: str) -> Chart:
 
 
 def flowchart(source: str) -> Markup:
-    """The chart, above its folded source."""
+    """Render the chart as a picture, above its folded source."""
     text = Markup("<pre>{}</pre>").format(source)
     try:
-        svg = _drawn(parse_chart(source))
-    except (NotUnderstood, OSError):
+        svg = _drawn(parse_chart(source)).encode()
+    except NotUnderstood:
         return text
     # As an <img>, nothing in the drawing can run or be fetched.
     return Markup(
@@ -140,51 +138,26 @@ def flowchart(source: str) -> Markup:
 
 def _label(typed: str) -> str:
     text = re.sub(r"<br\s*/?>|\\n", "\n", typed.strip().strip('"`'))
-    return html.unescape(re.sub(r"#(\w+;)", r"&\1", text))
+    text = html.unescape(re.sub(r"#(\w+;)", r"&\1", text))
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
-def _for_graphviz(label: str) -> str:
-    printable = re.sub(r"[\x00-\x09\x0b-\x1f]", " ", label)
-    lines = (part for line in printable.splitlines() for part in textwrap.wrap(line, LABEL_WIDTH))
-    # The spaces keep a label such as <b> from being read as Graphviz's own markup.
-    return "\\n".join(" {} ".format(line.replace("\\", "\\\\")) for line in lines)
-
-
-def _drawn(chart: Chart) -> bytes:
-    from pygraphviz import AGraph  # Few pages have a chart.
-
-    font = {"fontname": "Helvetica", "fontsize": 12}
-    graph = AGraph(directed=True, strict=False, rankdir=chart.direction, ranksep=0.16, **font)
-    graph.node_attr.update(fillcolor="#eef2ff", color="#5b6bb5", height=0.3, margin=0.05, **font)
-    graph.edge_attr.update(arrowsize=0.6, **font)
-    boxed = {name: nodes for name, (_, nodes) in chart.groups.items() if nodes}
-    for name, (label, shape) in chart.nodes.items():
-        if name not in boxed:
-            style, shape = ("filled,rounded", "box") if shape == "rounded" else ("filled", shape)
-            graph.add_node(name, label=_for_graphviz(label), shape=shape, style=style)
+def _drawn(chart: Chart) -> str:
+    """Draw the chart from top to bottom, with a subgraph's title in each of its nodes."""
+    titles = {node: f"[{title}]\n" for title, nodes in chart.groups.values() for node in nodes}
+    groups = {name: nodes for name, (_, nodes) in chart.groups.items() if nodes}
+    nodes = {
+        name: Node(titles.get(name, "") + label, shape)
+        for name, (label, shape) in chart.nodes.items()
+        if name not in groups
+    }
+    links = []
     for start, end, label, arrow in chart.links:
-        graph.add_edge(
-            # A link with a subgraph leaves from its last node, or arrives at its first.
-            boxed.get(start, [start])[-1],
-            boxed.get(end, [end])[0],
-            label=_for_graphviz(label),
-            style="dashed" if "." in arrow else "solid",
-            dir="both" if arrow[0] == "<" else "none" if arrow[-1] in "-=" else "forward",
-        )
-    for number, (title, nodes) in enumerate(chart.groups.values()):
-        graph.add_subgraph(nodes, f"cluster{number}", label=_for_graphviz(title), labeljust="l")
-    with _quietly():
-        return graph.draw(format="svg", prog="dot")
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Graphviz's own Fontconfig prints warnings about a newer system's settings."""
-    errors = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(errors, 2)
-        os.close(errors)
+        # A link with a subgraph leaves from its last node, or arrives at its first.
+        start, end = groups.get(start, [start])[-1], groups.get(end, [end])[0]
+        if start not in nodes or end not in nodes:
+            raise NotUnderstood
+        links.append(Link(nodes[start], nodes[end], label, arrow))
+    if not nodes:
+        raise NotUnderstood
+    return draw(list(nodes.values()), links)

@@ -1,4 +1,4 @@
-"""Markdown, formulas and code as HTML that needs no script and no network."""
+"""Markdown, and text that markers type, as HTML that needs no script and no network."""
 
 import re
 from dataclasses import dataclass
@@ -10,14 +10,9 @@ import nh3
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from mdit_py_plugins.dollarmath import dollarmath_plugin
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
 
-from logitlab.notebook.cells import Cell
 from logitlab.render import formulas
 from logitlab.render.flowchart import flowchart
-from logitlab.render.pictures import Files, pictures_of
 
 HTML_TAGS = nh3.ALLOWED_TAGS - {"area", "map", "article", "aside", "footer", "header", "nav"}
 ATTRIBUTES = {
@@ -28,11 +23,14 @@ ATTRIBUTES = {
     **dict.fromkeys(formulas.TAGS, formulas.ATTRIBUTES | {"style"}),
 }
 EMBEDDED = re.compile(r"data:image/(png|jpeg|gif|webp|svg\+xml);base64,")
+# The dollars in "$5 and $6" or "5$ or 6$" are money.
+SPAN = re.compile(r"(`[^`\n]+`|\$\$[^$]+\$\$|(?<![\w\\])\$[^$`\n]+\$(?!\d))")
+MARKDOWN_SIGN = re.compile(r"[-+*_=<>#&|~`\[\\]|(?<=\d)[.)](?= )|^[ \t](?=[ \t])", re.MULTILINE)
 
 
 @dataclass
 class Pictures:
-    """Only pictures that came with the work are shown. Nothing is fetched."""
+    """The pictures that came with the work. No other is shown, so nothing is fetched."""
 
     by_link: dict[str, str]
 
@@ -55,7 +53,7 @@ def _image(renderer: Any, tokens: Any, index: int, options: Any, state: Any) -> 
 
 
 def _tag(renderer: Any, tokens: Any, index: int, options: Any, state: Any) -> str:
-    """A tag that the sanitiser would drop, such as <script>, is shown as text instead."""
+    """Render a tag, as text if the sanitiser would drop it, as it would <script>."""
     text = tokens[index].content
     name = re.match(r"</?([\w-]*)", text)
     if not (text.startswith("<!--") or name and name[1].lower() in HTML_TAGS):
@@ -81,12 +79,11 @@ _markdown.use(
 )
 for _rule, _render in (("image", _image), ("html_inline", _tag), ("fence", _fence)):
     _markdown.add_render_rule(_rule, _render)
-_lexer, _formatter = PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)
 
 
 @lru_cache(maxsize=512)
 def prose(source: str, pictures: tuple[tuple[str, str], ...] = ()) -> Markup:
-    """`pictures` pairs a link's target with a data URL."""
+    """Render Markdown. `pictures` pairs a link's target with a data URL."""
     state: dict[str, Any] = {"pictures": Pictures(dict(pictures))}
     html = _markdown.render(formulas.with_dollars(source.replace("\u2060", "")), state)
     if "has_html" in state:
@@ -102,16 +99,25 @@ def prose(source: str, pictures: tuple[tuple[str, str], ...] = ()) -> Markup:
     return Markup(html)
 
 
-def cell_prose(cell: Cell, files: Files) -> Markup:
-    """A Markdown cell, with its attachments and the pictures among `files` that it links to."""
-    return prose(cell.source, pictures_of(cell, files))
-
-
-@lru_cache(maxsize=512)
-def code(source: str) -> Markup:
-    return Markup(highlight(source, _lexer, _formatter))
-
-
 def sentences(text: str) -> Markup:
-    """Plain text, with `code` in backticks."""
+    """Render plain text, with `code` in backticks."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def comment(text: str) -> Markup:
+    """Render text exactly as it was typed, apart from `code` and $formulas$."""
+    parts = SPAN.split(text)
+    parts[::2] = map(escape, parts[::2])
+    parts[1::2] = map(_markdown.renderInline, parts[1::2])
+    return Markup(f'<span class="typed">{"".join(parts)}</span>')
+
+
+def as_markdown(text: str) -> str:
+    """Escape text so that a notebook's Markdown cell shows what `comment` would."""
+    parts = SPAN.split(text)
+    # Jupyter looks for formulas even between escaped dollars, but not across elements.
+    parts[::2] = (
+        MARKDOWN_SIGN.sub(lambda sign: f"&#{ord(sign[0])};", part).replace("$", "<span>\\$</span>")
+        for part in parts[::2]
+    )
+    return "".join(parts).replace("\n", "  \n")

@@ -18,7 +18,7 @@ from logitlab.support.overwriting import check_output
 
 HERE = Path(__file__).parent
 SCRIPTS = ("setup.sh", "run_autograder")
-NOT_NEEDED = ("scikit-image", "pygraphviz", "nh3")
+NOT_NEEDED = ("scikit-image", "nh3")
 NBGRADER = canonicalize_name("nbgrader")
 IMPORTED = re.compile(r"^\s*(?:import|from)\s+(\w+)", re.MULTILINE)
 

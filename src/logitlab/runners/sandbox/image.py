@@ -18,8 +18,6 @@ from logitlab.support.files import read_tree
 
 PYTHON = "{}.{}".format(*sys.version_info)
 LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
-# Only the commands that run on the host use these.
-NOT_NEEDED = ("pygraphviz",)
 IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 
 # What works together here is copied as it is, even where pip would choose otherwise.
@@ -53,7 +51,7 @@ class Container(Configurable):
 def build_files(assignment: Assignment) -> dict[str, bytes]:
     """The folder that the image is built from. Nothing of the course is in it."""
     settings = assignment.course.settings(Container)
-    own = [each for each in _required_by("logitlab", {""}) if each.name not in NOT_NEEDED]
+    own = _required_by("logitlab", {""})
     grader, linux_only = versions_of(own)
     course, others = versions_of(map(Requirement, _imported_by(assignment)))
     texts = {
