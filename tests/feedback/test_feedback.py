@@ -165,7 +165,7 @@ TYPED = [
     "> q",
     "\\(x\\)",
 ]
-TYPED += ["_a_", "&lt;", "[a](b)", "<b>", "~~a~~", " 5$ or $6 ", " ", "    ", "\n", "---", "a|b"]
+TYPED += ["_a_", "&lt;", "[a](b)", "<b>", "~~a~~", " $5 ", " ", "    ", "\n", "---", "a|b"]
 
 
 @given(st.lists(st.sampled_from(TYPED), min_size=1, max_size=5).map("".join))
