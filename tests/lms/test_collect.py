@@ -14,8 +14,7 @@ from logitlab.gradebook.late.deadlines import read_timestamp
 from logitlab.gradebook.students import read_students
 from logitlab.lms.collect import archive
 from logitlab.lms.collect.run import collect
-from logitlab.lms.collect.summary import summarise
-from logitlab.lms.collect.tidy import FreeNames
+from logitlab.lms.collect.tidy import UniquePaths
 from logitlab.support.errors import CourseError
 from logitlab.support.files import list_files, read_tree, write_tree
 
@@ -243,14 +242,14 @@ def test_a_download_that_cant_be_used_changes_nothing(tiny_course, tmp_path, run
 
 @given(st.lists(st.lists(st.sampled_from(["a", "A", "a (2)", "b.py"]), min_size=1, max_size=3)))
 def test_no_two_files_are_given_clashing_paths(paths):
-    names = FreeNames([])
-    given_out = [names.free(tuple(parts)).casefold() for parts in paths]
+    names = UniquePaths([])
+    given_out = [names.claim(tuple(parts)).casefold() for parts in paths]
     assert len(set(given_out)) == len(paths)
     assert not any(one.startswith(f"{other}/") for one in given_out for other in given_out)
 
 
 def test_control_codes_in_a_name_dont_reach_the_terminal(run, right):
-    printed = "\n".join(summarise(run({ONE.canvas(): right, "\x1b[2Jnotes": b""})))
+    printed = "\n".join(run({ONE.canvas(): right, "\x1b[2Jnotes": b""}).lines())
     assert "[2Jnotes" in printed and "\x1b" not in printed
 
 

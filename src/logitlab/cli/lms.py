@@ -16,20 +16,19 @@ app = typer.Typer()
 def collect(
     assignment: Assignment,
     path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A Canvas or Moodle zip, or a plain folder.")
+        Path, typer.Argument(metavar="PATH", help="Your LMS's zip, or a folder of work.")
     ],
     roster: Annotated[
         Path | None,
-        typer.Option(metavar="SHEET", help="Canvas gradebook, Moodle worksheet or class list."),
+        typer.Option(metavar="SHEET", help="Your LMS's sheet of marks, or a class list."),
     ] = None,
 ) -> None:
     """File the work in an LMS download under submitted/."""
     from logitlab.course.folder import Course
     from logitlab.lms.collect.run import collect as collect_download
-    from logitlab.lms.collect.summary import summarise
 
     result = collect_download(Course.find(), assignment, path, roster)
-    print(*summarise(result), sep="\n")
+    print(*result.lines(), sep="\n")
     if result.unplaced:
         raise typer.Exit(1)
 
@@ -39,7 +38,7 @@ def export(
     assignment: AnyAssignment = None,
     into: Annotated[
         Path | None,
-        typer.Option(metavar="SHEET", help="Fill in a copy of this Canvas or Moodle sheet."),
+        typer.Option(metavar="SHEET", help="Fill in a copy of this sheet from your LMS."),
     ] = None,
     output: Output = None,
     column: Annotated[

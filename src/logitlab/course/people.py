@@ -1,4 +1,4 @@
-"""Who is who. A match is on an id, and counts only when it fits exactly one person."""
+"""Students, and looking them up by id or name. A match counts only if it fits exactly one."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from logitlab.support.sheet import Row, squash
 
 CANVAS, MOODLE, PLAIN = "Canvas", "Moodle", "plain"
+BLACKBOARD, BRIGHTSPACE, ILIAS = "Blackboard", "Brightspace", "ILIAS"
 
 # The headings under which sheets name a student.
 OWN_IDS = ("id", "student id", "student")
-OTHER_IDS = ("username", "login", "login id", "SIS Login ID", "SIS User ID", "user id", "ID number")
+OTHER_IDS = (
+    *("username", "login", "login id", "SIS Login ID", "SIS User ID", "user id", "ID number"),
+    *("OrgDefinedId", "GitHub username", "matriculation number", "Benutzername", "Matrikelnummer"),
+)
 CANVAS_IDS = ("canvas_user_id", "lms_user_id")
 EMAILS = ("email", "email address")
 ID_COLUMNS = (*OWN_IDS, *OTHER_IDS, *CANVAS_IDS, *EMAILS, "identifier")
@@ -66,7 +70,7 @@ class People:
         self._add(person)
 
     def candidates(self, wanted: Person) -> list[Person]:
-        """Everyone whom the ids of `wanted` fit, by the surest kind of id that both sides have."""
+        """Return everyone whom `wanted` fits, by the surest kind of id that both sides have."""
         if wanted.participant and self._index["participant"]:
             found = self._index["participant"].get(wanted.participant, [])
             # A group's folder carries the group's number, which may also be someone's own.
@@ -84,7 +88,7 @@ class People:
         return found[0] if len(found) == 1 else None
 
     def answering_to(self, typed: str) -> list[Person]:
-        """By id, else by any other id, else by the part of an email address before the @."""
+        """Look up by id, else by any other id, else by an email address up to its @."""
         key = typed.strip().casefold()
         found = self._index["key"].get(key) or self._index["mailbox"].get(key, [])
         return [person for person in found if person.id == typed] or found

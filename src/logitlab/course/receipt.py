@@ -27,7 +27,7 @@ class Receipt:
     due: str = ""
     """The student's own due time in the LMS, before any extension, in UTC."""
     modified: str = ""
-    """When Moodle last saw it change, in Moodle's own time zone."""
+    """When the LMS last saw it change, in the LMS's own time zone."""
     anonymous: bool = False
     attachment: int = 0
     """Canvas's id for the newest file. Ids rise with time."""
@@ -42,11 +42,11 @@ class Receipt:
 
     @property
     def version(self) -> str:
-        """Short, and with a letter first, so that a spreadsheet leaves it alone."""
+        """A short form of `content`, with a letter first so that a spreadsheet leaves it alone."""
         return self.content and f"v{self.content[:8]}"
 
     def person(self, student: Person) -> Person:
-        """The gradebook's student, with what the download adds to identify them."""
+        """Return the gradebook's student, with what the download adds to identify them."""
         if self.system == MOODLE:
             return replace(student, name=self.name, participant=self.number)
         if self.system == CANVAS and not self.anonymous:

@@ -1,5 +1,7 @@
 """The files that a student handed in."""
 
+import os
+import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -14,6 +16,15 @@ TIMESTAMP_FILE = "timestamp.txt"
 # nbgrader's exchange needs these beside the feedback. They have no bearing on the marks.
 EXCHANGE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")
 
+DEVICE = r"(?:con|prn|aux|nul|com[1-9]|lpt[1-9])"
+RESERVED_NAME = re.compile(rf"^({DEVICE})(?=_* *(?:\.|$))", re.IGNORECASE)
+ESCAPED_NAME = re.compile(rf"(?<![^/])({DEVICE})_(?=_* *(?:[./]|$))", re.IGNORECASE)
+
+
+def escape_reserved(name: str) -> str:
+    """Return `aux_.py` for `aux.py`, and so for every name that Windows keeps for a device."""
+    return RESERVED_NAME.sub(r"\1_", name)
+
 
 @dataclass
 class Submission:
@@ -25,7 +36,7 @@ class Submission:
         return digest([assignment.digest, digest_tree(self.files), self.problem])
 
     def beside(self, notebook: str) -> dict[str, bytes]:
-        """The student's other files, by their paths from the notebook's folder."""
+        """Return the student's other files, by their paths from the notebook's folder."""
         folder = PurePosixPath(notebook).parent
         files: dict[str, bytes] = {}
         for name, content in self.files.items():
@@ -37,11 +48,14 @@ class Submission:
                 files[str(path.relative_to(folder))] = content
             elif name.startswith("deps/"):
                 files[name] = content
+        if os.name != "nt":
+            # The student's code still imports or opens aux.py.
+            files = {ESCAPED_NAME.sub(r"\1", name): files[name] for name in files} | files
         return files
 
 
 def read_submission(assignment: Assignment, student: str) -> Submission:
-    """Everything but copies of the course's own files, which grading never takes from a student."""
+    """Read a student's files, less copies of the course's own, which grading never takes."""
     course_files = tuple(
         f"/{name}" for name in assignment.support.keys() - assignment.students_may_edit
     )

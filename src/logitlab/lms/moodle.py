@@ -1,11 +1,13 @@
-"""The columns of Moodle's grading worksheet, whose headings are in the site's language."""
+"""Reading Moodle's grading worksheet, whose headings are in the site's language."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from logitlab.course.receipt import Receipt
 from logitlab.support.sheet import Row, Sheet
+from logitlab.support.times import to_utc
 
 IDENTIFIER = re.compile(r"(\D+?)\s*(\d+)")
 NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
@@ -26,7 +28,7 @@ class Columns:
 
 
 def find_columns(sheet: Sheet) -> Columns | None:
-    """None where the sheet is no worksheet."""
+    """Return a worksheet's columns, or None if the sheet is no worksheet."""
     identifier, grade = sheet.column("Identifier"), sheet.column("Grade")
     if identifier is not None and grade is not None:
         name, email = sheet.column("Full name"), sheet.column("Email address")
@@ -35,7 +37,7 @@ def find_columns(sheet: Sheet) -> Columns | None:
 
 
 def columns_by_shape(rows: list[Row]) -> Columns | None:
-    """In any language, the identifier comes first and the grade just before its maximum."""
+    """Find the columns in any language: the identifier is first, the grade before its maximum."""
     header, *body = rows
     width = len(header.cells)
     if width < FEWEST_COLUMNS or not body or not header[0] or IDENTIFIER.fullmatch(header[0]):
@@ -60,8 +62,36 @@ def columns_by_shape(rows: list[Row]) -> Columns | None:
 
 
 def read_time(text: str) -> datetime | None:
-    """A time as Moodle writes it in English, such as 'Monday, 5 January 2026, 9:03 AM'."""
+    """Read a time as Moodle writes it in English, such as 'Monday, 5 January 2026, 9:03 AM'."""
     for pattern in ENGLISH_TIMES if text else ():
         with suppress(ValueError):
             return datetime.strptime(text.replace(",", " ").strip(), pattern)
     return None
+
+
+def read_timing(sheet: Sheet, row: Row, zone: str, receipt: Receipt) -> datetime | None:
+    """Return when the work was handed in, and put what the status says on the receipt."""
+
+    def time(text: str) -> datetime | None:
+        local = read_time(text)
+        try:
+            return to_utc(local, zone) if local and zone else None
+        except ValueError as error:
+            receipt.notes.append(f"Moodle's time {text!r} {error}.")
+            return None
+
+    modified = row[sheet.column(MODIFIED)]
+    if local := read_time(modified):
+        receipt.modified = local.isoformat()
+    status = row[sheet.column("Status")]
+    if status.startswith("Draft"):
+        receipt.notes.append("Moodle has this as a draft that was not submitted.")
+    if status.startswith("Submitted"):
+        receipt.late = bool(re.search(r"\d \w+ late\b", status))
+    granted = re.search(r"Extension granted until:?(.*?)(?: - |$)", status)
+    own_dates = row[sheet.column("Due date")].strip("- "), granted[1] if granted else ""
+    due, until = times = [time(text) for text in own_dates]
+    receipt.due, receipt.extension = (each.isoformat() if each else "" for each in times)
+    if own_dates[1] and not until or own_dates[0] and not (due or until):
+        return None  # The time alone would make work that met its own deadline look late.
+    return time(modified)

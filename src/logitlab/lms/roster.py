@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from logitlab.course.people import (
+    BLACKBOARD,
+    BRIGHTSPACE,
     CANVAS,
     CANVAS_IDS,
     EMAILS,
@@ -21,11 +23,19 @@ from logitlab.support.errors import CourseError
 from logitlab.support.sheet import Row, Sheet, squash
 
 NAMES = ("name", "full name", "student name")
-LAST_NAMES, FIRST_NAMES = ("last name", "surname", "family name"), ("first name", "given name")
+LAST_NAMES = ("last name", "surname", "family name", "Nachname")
+FIRST_NAMES = ("first name", "given name", "Vorname")
 GROUPS = ("group", "group name", "team")
 ID_HEADINGS = set(map(squash, ID_COLUMNS))
 HEADINGS = ID_HEADINGS | set(map(squash, (*NAMES, *LAST_NAMES, *FIRST_NAMES, *GROUPS)))
 ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+END_OF_LINE = "End-of-Line Indicator"
+MARK_HEADINGS = {
+    CANVAS: r"(?!.*(?:Current|Final|Override) (?:Score|Points|Grade))(?P<title>.*) \((?P<id>\d+)\)",
+    BRIGHTSPACE: r"(?P<title>.*) Points Grade(?: <\D*(?P<points>[\d.,]+).*>)?",
+    BLACKBOARD: r"(?P<title>.*) \[[^:]*: *(?P<points>[\d.,]+) *(?P<shown_as>.*)\] *\| *(?P<id>\d+)",
+}
+"""How each LMS heads a column of marks. A sheet is recognised by these."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +52,13 @@ def read_roster(path: Path) -> Roster:
     elif _is_canvas(sheet):
         roster = Roster(CANVAS, sheet, People(_distinct(sheet, _canvas_people(sheet))))
     elif _header_score([sheet.header]):
-        roster = Roster(PLAIN, sheet, People(_distinct(sheet, _plain_people(sheet))))
+        system = next((s for s in (BRIGHTSPACE, BLACKBOARD) if mark_columns(sheet, s)), PLAIN)
+        system = system if sheet.column(END_OF_LINE) is None else BRIGHTSPACE
+        roster = Roster(system, sheet, People(_distinct(sheet, _listed_people(sheet, system))))
     else:
         raise CourseError(
-            f"{path} is not a Canvas gradebook or a Moodle grading worksheet, and has no column "
-            "headed id, student, username or email."
+            f"{path} is no LMS's sheet of marks, and has no column headed id, student, username "
+            "or email."
         )
     section = sheet.column("Section", *GROUPS)
     for person in roster.people.all:
@@ -62,6 +74,14 @@ def _header_score(rows: list[Row]) -> int:
     return known + bool(moodle.columns_by_shape(rows))
 
 
+def mark_columns(sheet: Sheet, system: str) -> dict[int, dict[str, str]]:
+    """Return, by position, the parts of each heading that is one of that LMS's for marks."""
+    pattern = re.compile(MARK_HEADINGS.get(system, MARK_HEADINGS[CANVAS]), re.IGNORECASE)
+    headings = (" ".join(cell.split()) for cell in sheet.header.cells)
+    found = enumerate(map(pattern.fullmatch, headings))
+    return {column: match.groupdict("") for column, match in found if match}
+
+
 def points_possible_row(sheet: Sheet) -> Row | None:
     rows = (row for row in sheet.rows[:5] if "pointspossible" in map(squash, row.cells))
     return next(rows, None)
@@ -69,8 +89,7 @@ def points_possible_row(sheet: Sheet) -> Row | None:
 
 def _is_canvas(sheet: Sheet) -> bool:
     own_columns = sheet.column("ID") is not None and sheet.column("Student", "LastName") is not None
-    titled = any(re.search(r" \(\d+\)$", heading) for heading in sheet.header.cells)
-    return own_columns and bool(points_possible_row(sheet) or titled)
+    return own_columns and bool(points_possible_row(sheet) or mark_columns(sheet, CANVAS))
 
 
 def _names(sheet: Sheet, *whole: str) -> list[str]:
@@ -117,7 +136,7 @@ def _moodle_people(sheet: Sheet, columns: moodle.Columns) -> People:
     return People(_distinct(sheet, people), label)
 
 
-def _plain_people(sheet: Sheet) -> list[Person]:
+def _listed_people(sheet: Sheet, system: str) -> list[Person]:
     own, canvas, email, group = (
         sheet.column(*headings) for headings in (OWN_IDS, CANVAS_IDS, EMAILS, GROUPS)
     )
@@ -125,6 +144,8 @@ def _plain_people(sheet: Sheet) -> list[Person]:
     whole = NAMES if own == sheet.column("student") else (*NAMES, "student")
     people = []
     for row, name, ids in zip(sheet.rows, _names(sheet, *whole), _other_ids(sheet), strict=True):
+        if system == BRIGHTSPACE:
+            ids = tuple(filter(None, (each.removeprefix("#") for each in ids)))
         number = row[canvas] and _whole_number(sheet, row, row[canvas])
         student = row[own] or number or next(iter(ids), "") or row[email].lower()
         if not student:

@@ -1,4 +1,4 @@
-"""The files in a zip or a folder. Sizes are checked before anything is unpacked."""
+"""Reading the files in a zip or a folder. Sizes are checked before anything is unpacked."""
 
 import io
 import os
@@ -6,7 +6,7 @@ import re
 import stat
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,12 +22,14 @@ UTF8_FLAG, ENCRYPTED_FLAG = 0x800, 0x1
 DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError)
 
 
-class Unusable(Exception):
+class UnusableUpload(Exception):
     """One student's files can't be filed. The message says why."""
 
 
 @dataclass(frozen=True)
 class Member:
+    """A file in a download, or in a zip inside it."""
+
     parts: tuple[str, ...]
     size: int
     read: Callable[[], bytes]
@@ -35,6 +37,10 @@ class Member:
     @property
     def path(self) -> str:
         return "/".join(self.parts)
+
+    @property
+    def is_zip(self) -> bool:
+        return self.parts[-1].lower().endswith(".zip")
 
     def moved(self, *parts: str) -> "Member":
         return replace(self, parts=parts)
@@ -81,15 +87,15 @@ def _members(archive: ZipFile) -> list[Member]:
 
 def _extract(archive: ZipFile, entry: ZipInfo) -> bytes:
     if entry.flag_bits & ENCRYPTED_FLAG:
-        raise Unusable(f"{entry.filename} needs a password")
+        raise UnusableUpload(f"{entry.filename} needs a password")
     # Only these two methods let zipfile stop at the size that the entry declares.
     if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-        raise Unusable(f"{entry.filename} is compressed by a method other than deflate")
+        raise UnusableUpload(f"{entry.filename} is compressed by a method other than deflate")
     try:
         with archive.open(entry) as stream:
             return stream.read(entry.file_size + 1)
     except DAMAGE as error:
-        raise Unusable(f"{entry.filename} is damaged: {error}") from None
+        raise UnusableUpload(f"{entry.filename} is damaged: {error}") from None
 
 
 class Unpacker:
@@ -104,7 +110,7 @@ class Unpacker:
         self._count += len(members)
         self._bytes += sum(member.size for member in members)
         if self._count > MAX_STUDENT_FILES or self._bytes > MAX_STUDENT_MEGABYTES << 20:
-            raise Unusable(
+            raise UnusableUpload(
                 f"it unpacks to more than {MAX_STUDENT_FILES:,} files or "
                 f"{MAX_STUDENT_MEGABYTES} MB, the limits for one student"
             )
@@ -113,7 +119,7 @@ class Unpacker:
                 self.notes.append(f"Left out {member.path}, which points outside its folder.")
                 continue
             content = member.read()
-            if not (member.path.lower().endswith(".zip") and self._open(member, content, depth)):
+            if not (member.is_zip and self._open(member, content, depth)):
                 self.files.append((tuple(map(_portable, member.parts)), content))
 
     def _open(self, member: Member, content: bytes, depth: int) -> bool:
@@ -129,7 +135,15 @@ class Unpacker:
         return True
 
 
+def unpacked_paths(members: list[Member]) -> list[tuple[str, ...]]:
+    """Return the members' paths, with those of a zip's contents in place of its own."""
+    unpacker = Unpacker()
+    with suppress(UnusableUpload):  # Filing reports it.
+        unpacker.add([each for each in members if each.is_zip])
+    return [each.parts for each in members if not each.is_zip] + [p for p, _ in unpacker.files]
+
+
 def _portable(name: str) -> str:
-    """A name that any file system takes, under any locale."""
+    """Return a name that any file system takes, under any locale."""
     encoded = re.sub(r'[\x00-\x1f<>:"\\|?*]', "_", name).encode(errors="surrogateescape")
-    return os.fsdecode(encoded[-200:].decode(errors="ignore").lstrip(".").encode()) or "_"
+    return os.fsdecode(encoded.decode(errors="ignore").lstrip(".").rstrip(". ").encode()) or "_"

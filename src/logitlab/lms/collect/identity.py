@@ -1,37 +1,33 @@
-"""Deciding whose a hand-in is, and under which id it is filed."""
+"""Deciding under which student id an upload is filed."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 from logitlab.course.people import CANVAS, MOODLE, People, Person
 from logitlab.course.receipt import Receipt
+from logitlab.course.submission import escape_reserved
 from logitlab.gradebook.students import temporary_id
-from logitlab.lms.collect.archive import Unusable
-from logitlab.lms.collect.layout import Bundle
-from logitlab.support.sheet import squash
+from logitlab.lms.collect.archive import UnusableUpload
+from logitlab.lms.collect.formats import Upload
+from logitlab.lms.collect.tidy import notebooks_in
 
 # nbgrader puts ids into paths, glob patterns and URLs.
 USABLE_ID = re.compile(r"\w[\w .,'@+=()-]{0,99}(?<![ .])")
 
 
-class Identities:
+class StudentIds:
     def __init__(
-        self,
-        assignment: str,
-        notebooks: Collection[str],
-        roster: People | None,
-        students: People,
-        filed: dict[str, Receipt],
+        self, assignment: str, roster: People | None, students: People, filed: dict[str, Receipt]
     ) -> None:
         self.assignment, self.roster, self.students = assignment, roster, students
-        self._not_names = [squash(name) for name in (assignment, *notebooks, "Untitled")]
         self._canvas_ids = {student.id: student.canvas_id for student in students.all}
         self._filed = {_origin(receipt): student for student, receipt in filed.items()}
 
-    def of(self, bundle: Bundle) -> tuple[Person, Person | None]:
-        """The student to file it under, and their entry on the roster if they have one."""
-        receipt = bundle.receipt
+    def of(self, upload: Upload) -> tuple[Person, Person | None]:
+        """Return the student to file it under, and their entry on the roster if they have one."""
+        if upload.problem:
+            raise UnusableUpload(upload.problem)
+        receipt = upload.receipt
         if receipt.anonymous:
             return Person(temporary_id(self.assignment, "anonymous", receipt.number)), None
         if receipt.system == CANVAS:
@@ -45,11 +41,15 @@ class Identities:
             person = self._as_known(listed or seen)
             person.id = person.id or temporary_id(self.assignment, "participant", receipt.number)
         else:
-            listed = self._by_file_name(bundle)
+            listed = next(iter(upload.named), None)
             person = self._as_known(listed or Person(receipt.name))
+            if not (listed or self.students.identify(person)):
+                _check_new_student(upload)
         owner = self._canvas_ids.get(person.id)
         if owner and person.canvas_id and owner != person.canvas_id:
-            raise Unusable(f"the gradebook's student {person.id} is another Canvas user, {owner}")
+            raise UnusableUpload(
+                f"the gradebook's student {person.id} is another Canvas user, {owner}"
+            )
         # Marks made by hand hang on the id, so work keeps the id that it was first filed under.
         if (
             receipt.number
@@ -57,16 +57,18 @@ class Identities:
         ):
             person = Person(earlier, person.name)
         if not USABLE_ID.fullmatch(person.id):
-            raise Unusable(f"{person.id!r} can't be a folder's name, so it can't be a student id")
+            raise UnusableUpload(
+                f"{person.id!r} can't be a folder's name, so it can't be a student id"
+            )
         return person, listed
 
     def on_record(self, listed: Person) -> Person | None:
-        """A roster's entry as the gradebook should hold it, if it has an id that lasts."""
+        """Return a roster's entry as the gradebook should hold it, if it has an id that lasts."""
         person = self._as_known(listed)
         return person if USABLE_ID.fullmatch(person.id) else None
 
     def _as_known(self, person: Person) -> Person:
-        """A copy, with the id that the gradebook already has for this person."""
+        """Return a copy, with the id that the gradebook already has for this person."""
         known = self.students.identify(replace(person, other_ids=()))
         return (
             replace(person, id=known.id, name=person.name or known.name)
@@ -74,18 +76,14 @@ class Identities:
             else replace(person)
         )
 
-    def _by_file_name(self, bundle: Bundle) -> Person | None:
-        name = bundle.receipt.name
-        if self.roster:
-            found = self.roster.candidates(Person(name)) or self.roster.named(name)
-            if len(found) != 1:
-                fits = f"fits {', '.join(map(str, found))}" if found else "is not on the roster"
-                raise Unusable(f"that name {fits}. Name it after the student's id")
-            return found[0]
-        about_the_work = any(word in squash(name) for word in self._not_names)
-        if about_the_work and not self.students.identify(Person(name)):
-            raise Unusable("that is the name of the work. Name it after the student's id")
-        return None
+
+def _check_new_student(upload: Upload) -> None:
+    """Refuse to make a student of a name that nothing vouches for, unless it can be one."""
+    if escape_reserved(upload.receipt.name) != upload.receipt.name:
+        raise UnusableUpload("Windows reserves that name, so it can't be a student id")
+    by_name = any(member.path.lower().endswith(".ipynb") for member in upload.members)
+    if not (by_name or notebooks_in(upload.members)):
+        raise UnusableUpload("it holds no notebook, and no student has that id")
 
 
 def _origin(receipt: Receipt) -> tuple[str, str]:

@@ -4,17 +4,31 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from logitlab.course.people import CANVAS, MOODLE
+from logitlab.course.people import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, PLAIN, Person
 from logitlab.lms import moodle
 from logitlab.lms.export.entries import Recipient
-from logitlab.lms.roster import Roster, points_possible_row
+from logitlab.lms.roster import END_OF_LINE, Roster, mark_columns, points_possible_row
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import Sheet, number, squash
 
-CANVAS_TITLE = re.compile(r"(.*) \((\d+)\)")
-NOT_TO_BE_MARKED = {"EX": "excused", "N/A": "not assigned this work, or marked anonymously"}
-CANVAS_IDENTITY = ["Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID"]
-CANVAS_IDENTITY += ["Integration ID", "Root Account", "Section"]
+NOT_TO_BE_MARKED = {
+    "EX": "excused",
+    "EXEMPT": "excused",
+    "N/A": "not assigned this work, or marked anonymously",
+}
+KEPT_COLUMNS = {
+    CANVAS: (
+        *("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID"),
+        *("Integration ID", "Root Account", "Section"),
+    ),
+    BRIGHTSPACE: ("OrgDefinedId", "Username", END_OF_LINE),
+    BLACKBOARD: ("Last Name", "First Name", "Username", "Student ID"),
+}
+"""These LMSs import every column, and may take a blank for an erasure. So they get only these
+columns, that of the marks, and the students who have a mark."""
+# What Blackboard has in the cell of work that nobody has marked.
+UNMARKED = ("needs grading", "needs marking", "in progress")
+NOT_POINTS = ("percentage", "letter", "text", "complete/incomplete")
 FORMULA = re.compile(r'\s*(=(?!"[^"]*"$)|[+@-][^\d\s.,]|[+-][\d.]+[^\d.,])')
 
 
@@ -25,11 +39,14 @@ class Filled:
     blank: list[tuple[Recipient, str]] = field(default_factory=list)
     """Those who get no mark, and why."""
     notes: list[str] = field(default_factory=list)
+    zeros: list[Person] = field(default_factory=list)
+    """Those whose mark is 0, where the sheet doesn't have that yet."""
 
 
 def fill(
     roster: Roster, entries: list[Recipient], assignment: str, heading: str | None, scale: bool
 ) -> Filled:
+    """Return the sheet to upload. `heading` picks the column, and `scale` fits its maximum."""
     sheet = roster.sheet
     column = _column(roster, assignment, heading)
     maximum = _maximum(roster, column)
@@ -43,7 +60,9 @@ def fill(
         elif marks:
             mark = number(marks.total * _factor(sheet, maximum, marks.points, scale))
             given[row] = mark.replace(".", ",") if "," in maximum else mark
-            if old and _value(old) != float(mark):
+            if float(mark) == 0 != _value(old):
+                result.zeros.append(entry.person)
+            if old and _value(old) != float(mark) and not old.lower().startswith(UNMARKED):
                 result.notes.append(f"{entry.person}: {mark} replaces the sheet's {old}.")
             if roster.system == MOODLE and marks.total > marks.points:
                 result.notes.append(f"{entry.person}: {mark} is above Moodle's maximum grade.")
@@ -51,11 +70,10 @@ def fill(
 
     # A mark that came with the download may have been changed in the LMS since, so none goes back.
     rows, kept = sheet.rows, list(range(len(sheet.header.cells)))
-    if roster.system == CANVAS:
-        # Canvas imports every column that it is given, and takes a blank for an erasure.
+    if roster.system in KEPT_COLUMNS:
         students = {person.row for person in roster.people.all}
         rows = [row for row in rows if row in given or row not in students]
-        identity = [each for each in map(sheet.column, CANVAS_IDENTITY) if each is not None]
+        identity = [c for c in map(sheet.column, KEPT_COLUMNS[roster.system]) if c is not None]
         values = {row: given.get(row, row[column]) for row in rows}
         result.content, kept = sheet.extract(identity, column, values), identity
     elif roster.system == MOODLE:
@@ -95,41 +113,44 @@ def _column(roster: Roster, assignment: str, heading: str | None) -> int:
         columns = moodle.find_columns(sheet)
         assert columns and columns.grade is not None
         return columns.grade
-    titles = {
-        column: match.groups()
-        for column, cell in enumerate(sheet.header.cells)
-        if (match := CANVAS_TITLE.fullmatch(cell.strip()))
-        and not re.search(r"(Current|Final|Override) (Score|Points|Grade)", cell)
-    }
+    titles = mark_columns(sheet, roster.system)
     if heading:
         exact = sheet.column(heading)
         named = [
-            column for column, names in titles.items() if squash(heading) in map(squash, names)
+            column
+            for column, parts in titles.items()
+            if squash(heading) in (squash(parts["title"]), parts.get("id"))
         ]
         found = named if exact is None else [exact]
     else:
         word = re.compile(rf"(?<![^\W_]){re.escape(assignment)}(?![^\W_])", re.IGNORECASE)
-        found = [column for column, (title, _) in titles.items() if word.search(title)]
+        found = [column for column, parts in titles.items() if word.search(parts["title"])]
     if len(found) != 1:
         offered = [sheet.header[each] for each in found or titles] or sheet.header.cells
         raise CourseError(
             f"{sheet.path} has {len(found) or 'no'} columns for {heading or assignment!r}. "
             f"Choose with --column from: {'; '.join(offered)}."
         )
-    if roster.system == CANVAS and found[0] not in titles:
+    if roster.system not in (MOODLE, PLAIN) and found[0] not in titles:
         raise CourseError(f"{sheet.path}: {sheet.header[found[0]]} is not an assignment's column.")
     return found[0]
 
 
 def _maximum(roster: Roster, column: int) -> str:
-    """What the sheet says the work is out of, as written, or nothing if it doesn't say."""
+    """Return what the sheet says the work is out of, as written, or nothing."""
     sheet = roster.sheet
     if roster.system == MOODLE and (columns := moodle.find_columns(sheet)):
         if sheet.column("Scale") is not None:
             raise CourseError(f"{sheet.path} is graded on a scale. Set Moodle to grade in points.")
         return sheet.rows[0][columns.maximum]
+    heading = mark_columns(sheet, roster.system).get(column, {})
+    if (shown_as := heading.get("shown_as", "")).lower() in NOT_POINTS:
+        raise CourseError(
+            f"{sheet.path} has that column as {shown_as}, so points would be misread. Have the LMS "
+            "display it as a score, and download the sheet again."
+        )
     points = points_possible_row(sheet)
-    return points[column] if points else ""
+    return points[column] if points else heading.get("points", "")
 
 
 def _value(cell: str) -> float | None:

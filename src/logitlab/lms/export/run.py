@@ -11,6 +11,7 @@ from logitlab.gradebook.students import read_students
 from logitlab.lms.export.entries import allot, class_list, group_members, has_teams
 from logitlab.lms.export.feedback import FeedbackPack
 from logitlab.lms.export.fill import Filled, fill
+from logitlab.lms.export.steps import upload_steps
 from logitlab.lms.export.table import marks_table
 from logitlab.lms.roster import Roster, read_roster
 from logitlab.support.errors import CourseError
@@ -67,6 +68,7 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
         if request.feedback:
             closing = _feedback(FeedbackPack(work, standings, sheet or groups), result, output)
 
+    feedback_zip = output.with_name(f"{assignment}-feedback.zip") if request.feedback else None
     flags = [f"{each.student}: {work.describe(flag)}" for each in standings for flag in each.flags]
     if not all(each.marks for each in standings):
         closing.insert(0, f"Some work is due for grading. Run `logitlab grade {assignment}`.")
@@ -76,6 +78,7 @@ def export(course: Course, assignment: str, request: Request) -> list[str]:
         *section("Not matched to anyone", allotted.unmatched),
         *closing,
         f"Wrote marks for {result.written} of {count(len(entries), 'student')} to {output}.",
+        *(upload_steps(sheet, result, output, feedback_zip) if sheet else []),
     ]
 
 
