@@ -1,6 +1,7 @@
-"""logitlab beside stock nbgrader on plain assignments: nbgrader's own sample and test notebooks.
+"""logitlab beside stock nbgrader on plain assignments.
 
-`speed` grades a class on ps1, with nothing skipped. `marks` compares every automatic mark.
+`speed` grades a class with nothing skipped: on nbgrader's ps1 and those in courses/, or on any
+assignments' folders. `marks` compares every mark on nbgrader's own sample and test notebooks.
 """
 
 import argparse
@@ -41,13 +42,15 @@ TEST_MASTERS = {
 }
 
 
-def released_by_stock(root: Path, name: str, files: list[Path]) -> None:
+def released_by_stock(root: Path, name: str, files: list[Path], timeout: int = 5) -> None:
     (root / "source" / name).mkdir(parents=True)
     for file in files:
-        shutil.copy(file, root / "source" / name)
+        (shutil.copytree if file.is_dir() else shutil.copy)(
+            file, root / "source" / name / file.name
+        )
     shutil.copy(GUIDE / "source" / "header.ipynb", root / "source")
     shutil.copy(FILES / "autotests.yml" if len(files) < 3 else GUIDE / "autotests.yml", root)
-    (root / "nbgrader_config.py").write_text(SETTINGS + "c.Execute.timeout = 5\n")
+    (root / "nbgrader_config.py").write_text(f"{SETTINGS}c.Execute.timeout = {timeout}\n")
     timed(root, "nbgrader", "generate_assignment", name)
 
 
@@ -62,7 +65,8 @@ def hand_in(root: Path, name: str, student: str, right: float, rng: random.Rando
         )
         for solved, cell in zip(*answers, strict=True):
             if rng.random() < right:
-                cell.source = solved.source
+                # No two students draw a plot of their own alike.
+                cell.source = solved.source.replace("Own title", f"By {student}")
         nbformat.write(notebook, path)
 
 
@@ -75,14 +79,20 @@ def compare(root: Path, name: str) -> tuple[float, float, int, dict[object, obje
     return ours, stock, len(pairs), {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
 
-def speed(scratch: Path, size: int) -> None:
-    root, rng = scratch / "course", random.Random(7)
-    released_by_stock(root, "ps1", list((GUIDE / "source" / "ps1").iterdir()))
+def new_class(root: Path, assignment: Path, size: int) -> None:
+    """Half of the class answers everything, and the others most or half of it."""
+    rng = random.Random(7)
+    released_by_stock(root, assignment.name, list(assignment.iterdir()), timeout=30)
     for number in range(size):
-        hand_in(root, "ps1", f"sample-{number:03}", rng.choice([1, 1, 0.8, 0.5]), rng)
-    ours, stock, count, differing = compare(root, "ps1")
-    print(f"ps1, {size} submissions: logitlab {ours:.1f} s, stock {stock:.0f} s, ", end="")
-    print(f"{stock / ours:.1f} times. Of {count} marks, these differ: {differing}")
+        hand_in(root, assignment.name, f"sample-{number:03}", rng.choice([1, 1, 0.8, 0.5]), rng)
+
+
+def speed(scratch: Path, assignment: Path, size: int) -> None:
+    name = assignment.name
+    new_class(scratch / name, assignment, size)
+    ours, stock, count, differing = compare(scratch / name, name)
+    print(f"{name}, {size} submissions: logitlab {ours:.1f} s, stock {stock:.0f} s, ", end="")
+    print(f"{stock / ours:.1f} times. Of {count} marks, these differ: {differing}", flush=True)
 
 
 def marks(scratch: Path) -> None:
@@ -105,10 +115,13 @@ def marks(scratch: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=["speed", "marks"])
+    own = [GUIDE / "source" / "ps1", *sorted(Path(__file__).with_name("courses").iterdir())]
+    parser.add_argument("assignments", nargs="*", type=Path, default=own)
     parser.add_argument("--students", type=int, default=60)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.measure == "speed":
-            speed(Path(folder), arguments.students)
+            for assignment in arguments.assignments:
+                speed(Path(folder), assignment, arguments.students)
         else:
             marks(Path(folder))

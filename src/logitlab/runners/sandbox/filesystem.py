@@ -13,6 +13,8 @@ SYSTEM = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"),
     *("/usr/share/fonts", "/usr/share/zoneinfo", "/etc/ld.so.cache", "/etc/localtime"),
     *("/dev/urandom", "/proc/cpuinfo", "/sys/devices/system/cpu"),
+    # Libraries size their work by these, and guess a file's type.
+    *("/proc/meminfo", "/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu", "/etc/mime.types"),
 )
 
 

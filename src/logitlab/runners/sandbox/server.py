@@ -25,6 +25,7 @@ from typing import Any, NoReturn
 import matplotlib.backends.backend_agg
 import matplotlib.figure  # noqa: F401
 import pandas  # noqa: F401
+import threadpoolctl
 
 from logitlab.checks.watch import restore, seed_generators
 from logitlab.marking import probes
@@ -103,6 +104,9 @@ class Server:
 
     def prepare(self, *settings: Any) -> None:
         self.confinement = Confinement(*settings)
+        # Landlock can't open /proc/self to a process that isn't yet forked. With this, scikit-learn
+        # asks the C library what is loaded.
+        threadpoolctl._HAS_PROCFS = False
         # Frozen objects are never touched by the collector, so copies keep sharing their pages.
         gc.freeze()
         gc.enable()

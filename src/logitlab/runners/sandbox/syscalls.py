@@ -79,6 +79,7 @@ def syscall_filter(*, programs: bool) -> seccomp.SyscallFilter:
     allow("socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, socket.SOCK_STREAM))
     for request in (termios.TCGETS, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX):
         allow("ioctl", seccomp.Arg(1, seccomp.EQ, request))
-    allow("fcntl", seccomp.Arg(1, seccomp.LE, fcntl.F_SETFL))
+    # Flags, and the advisory locks that SQLite takes.
+    allow("fcntl", seccomp.Arg(1, seccomp.LE, fcntl.F_SETLKW))
     allow("fcntl", seccomp.Arg(1, seccomp.EQ, fcntl.F_DUPFD_CLOEXEC))
     return rules
