@@ -86,7 +86,10 @@ def _run_in_better_way(runner: Runner, job: Job) -> tuple[Run, str]:
         return _run(runner, job), ""
     forked = None
     with contextlib.suppress(Abandoned):
-        forked = _run(runner, job)
+        forked = _run(runner, replace(job, is_reference=True))
+        if forked.lost and not forked.lacked:
+            # A test may look at what drawing does to a figure.
+            forked = _run(runner, job)
     if forked and not forked.lost:
         return forked, ""
     try:

@@ -22,7 +22,8 @@ def run_and_retry(runner: Runner, job: Job) -> tuple[Run, dict[str, str]]:
     with contextlib.suppress(Abandoned, RecursionError):
         for version in _other_versions(runner.assignment, job, run):
             rewritten = {cell.grade_id for cell in version.cells if cell not in job.cells}
-            for name, verdict in _run(runner, replace(job, cells=version.cells)).verdicts.items():
+            again = _run(runner, replace(job, cells=version.cells, shown=False))
+            for name, verdict in again.verdicts.items():
                 if verdict.score > run.verdicts[name].score:
                     # Line numbers count in another text than the student's cell.
                     lines = [] if verdict.answer in rewritten else verdict.lines

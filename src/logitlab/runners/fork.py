@@ -41,6 +41,10 @@ class ForkExecution(Execution):
         job, self._snapshots = self._job, {}
         self._sandbox = self._held.enter_context(self._pool.sandbox(job.notebook, job.deps))
         self._sandbox.notebook.interrupts = self._assignment.conventions.interrupts_slow_cells
+        if job.is_reference:
+            self._sandbox.notebook.ask("start_recording")
+        if not job.shown:
+            self._sandbox.notebook.ask("skip_figures")
         self.run.outputs |= self._pool.leading_outputs[job.notebook]
 
     def _clock(self) -> float:
@@ -113,6 +117,12 @@ class ForkExecution(Execution):
 
     def _finish(self) -> None:
         self._mark()
+        if self._job.is_reference:
+            modules, pictures = self._sandbox.notebook.ask("recorded")
+            self._pool.reuse(self._job.notebook, modules, {} if self.run.lost else pictures)
+        for data in (each.get("data", {}) for shown in self.run.outputs.values() for each in shown):
+            if picture := self._pool.pictures.get(data.get("image/png", "")):
+                data["image/png"] = picture
         self._sandbox.end_processes()
         self._keep_files(self._sandbox.scratch)
 

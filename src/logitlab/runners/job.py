@@ -24,8 +24,12 @@ class Job:
     """In place of the course's time limit."""
     marked: bool = True
     """False where only the outputs are wanted."""
+    shown: bool = True
+    """False where only the verdicts are wanted, so that figures needn't be drawn."""
     explained: bool = True
     """False where it only matters which tests pass, so that no slip is searched for."""
+    is_reference: bool = False
+    """Whether later runs may reuse its pictures and the libraries that it loads."""
     in_kernel: bool = False
     """Whether to use a Jupyter kernel although a fork could run it."""
     lenient_tests: set[str] = field(default_factory=set)

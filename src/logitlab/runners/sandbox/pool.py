@@ -21,7 +21,7 @@ from logitlab.runners.sandbox.scratch import lay_out
 from logitlab.runners.sandbox.shared_folders import shared_folders
 from logitlab.runners.sandbox.users import own_user
 from logitlab.support.errors import CourseError
-from logitlab.support.files import write_tree
+from logitlab.support.files import digest, write_tree
 
 
 class WarmPool:
@@ -33,6 +33,8 @@ class WarmPool:
         self._turn = multiprocessing.Lock()
         self.leading_outputs: dict[str, dict[str, list[Output]]] = {}
         """By notebook and cell id, for the cells that have run before any fork."""
+        self.pictures: dict[str, str] = {}
+        """The reference's, by the digests of its figures."""
 
     @classmethod
     @contextlib.contextmanager
@@ -70,6 +72,13 @@ class WarmPool:
         # Probes write files, and on a full disk a right answer would seem to have failed.
         if shutil.disk_usage(self._base).free < MB:
             raise CourseError(f"The disk that holds {self._base.parent} is full.")
+
+    def reuse(self, notebook: str, modules: list[str], pictures: dict[str, str]) -> None:
+        """Load what the reference's run loaded, and keep its pictures, for all later forks."""
+        self.pictures |= pictures
+        for process in (self._warm[notebook], self._parent(notebook)):
+            process.ask("preload", modules)
+            process.ask("expect_figures", [digest([each]) for each in pictures])
 
     def _warm_up(self, root: Process) -> None:
         root.ask("settle", self._stage, self._base / "ipython")

@@ -30,6 +30,7 @@ import threadpoolctl
 from logitlab.checks.watch import restore, seed_generators
 from logitlab.marking import probes
 from logitlab.runners.sandbox.confinement import Confinement
+from logitlab.runners.sandbox.figures import fill_font_caches
 from logitlab.runners.sandbox.harmless import is_harmless
 from logitlab.runners.sandbox.isolation import seccomp_problem
 from logitlab.runners.sandbox.process import HEADER
@@ -125,6 +126,28 @@ class Server:
                 warnings.catch_warnings(action="ignore"),
             ):
                 importlib.import_module(module)
+        gc.freeze()
+
+    def start_recording(self) -> None:
+        self.shell.display_formatter.drawn = {}
+
+    def skip_figures(self) -> None:
+        self.shell.display_formatter.is_wanted = False
+
+    def recorded(self) -> tuple[list[str], dict[str, str]]:
+        """Return the library modules that are loaded, and the pictures that were drawn."""
+        files = {
+            name: getattr(module, "__dict__", {}).get("__file__")
+            for name, module in sys.modules.items()
+        }
+        libraries = (sys.prefix, sys.base_prefix)
+        modules = [name for name, file in files.items() if str(file).startswith(libraries)]
+        return modules, self.shell.display_formatter.drawn
+
+    def expect_figures(self, checksums: list[str]) -> None:
+        self.shell.display_formatter.known = frozenset(checksums)
+        if checksums:
+            fill_font_caches()
 
     def cell(self, source: str, given: bool) -> list[dict[str, Any]]:
         return self.shell.outputs_of(source, given)

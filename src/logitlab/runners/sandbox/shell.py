@@ -16,6 +16,7 @@ from traitlets.config import Config
 
 from logitlab.checks.crashes import explain_crash
 from logitlab.notebook.outputs import NO_SHELL, Outputs
+from logitlab.runners.sandbox.figures import FigureFormatter
 
 
 def _refuse_command(*_: Any) -> int:
@@ -70,6 +71,9 @@ class Shell(InteractiveShell):
     @classmethod
     def start(cls, settings: Path) -> "Shell":
         config = Config({"HistoryManager": {"enabled": False}})
+        # A quarter larger than the default, and far quicker to write.
+        png = {"bbox_inches": "tight", "pil_kwargs": {"compress_level": 3}}
+        config.InlineBackend.print_figure_kwargs = png
         os.system = _refuse_command  # type: ignore[assignment]
         return cls.instance(
             config=config,
@@ -77,6 +81,10 @@ class Shell(InteractiveShell):
             display_pub_class=Publisher,
             displayhook_class=LastValue,
         )
+
+    def init_display_formatter(self) -> None:
+        self.display_formatter = FigureFormatter(parent=self)
+        self.configurables.append(self.display_formatter)
 
     def outputs_of_test(self, source: str) -> list[dict[str, Any]]:
         """With the error or the last value at the end, where no cap on outputs can hide it."""
