@@ -23,7 +23,7 @@ from logitlab.authoring.generated import refresh_support
 from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.course.record import CellResult
+from logitlab.course.result import CellResult
 from logitlab.grading.explain import cell_result
 from logitlab.grading.reference import Reference, check_reference, filled_in, without_display
 from logitlab.notebook.cells import Cell

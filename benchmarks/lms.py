@@ -24,7 +24,7 @@ from logitlab.authoring.samples import generated, hand_in
 from logitlab.authoring.template import start_course
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.course.record import read_record
+from logitlab.course.result import read_result
 from logitlab.notebook.cells import Cell, dump_cells
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -112,7 +112,7 @@ def grade_a_few(blank: Course, name: str) -> list:
     for number, notebooks in enumerate(work):
         hand_in(assignment, f"sample-{number}", notebooks)
     logitlab(course, "grade", name)
-    return [(each, read_record(course, f"sample-{n}", name)) for n, each in enumerate(work)]
+    return [(each, read_result(course, f"sample-{n}", name)) for n, each in enumerate(work)]
 
 
 def main() -> None:

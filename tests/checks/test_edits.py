@@ -15,7 +15,7 @@ from logitlab.checks.names import plain_python
 from logitlab.checks.slips import Clues, small_edits
 from logitlab.checks.slips.remarks import ignored
 from logitlab.checks.steps import Endless, Steps
-from logitlab.course.record import CellResult
+from logitlab.course.result import CellResult
 
 # Code of every sort, written with no thought of this search.
 FUNCTIONS = [

@@ -2,14 +2,15 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 from helpers.lms import Grader, mark_by_hand
-from helpers.tiny import configure
+from helpers.tiny import configure, statuses
 from hypothesis import given
 from hypothesis import strategies as st
 from nbgrader.api import Gradebook
 
 from logitlab.course.receipt import RECEIPT_FILE, Receipt
-from logitlab.gradebook.late.deadlines import read_timestamp, settled_marks
+from logitlab.gradebook.late.deadlines import read_timestamp
 from logitlab.gradebook.marks import read_marks
+from logitlab.gradebook.status import read_class_marks, save_lateness
 from logitlab.support.errors import CourseError
 from logitlab.support.times import parse_time
 
@@ -27,12 +28,13 @@ def hand_in(course, student, time=None, late=None, **marks):
 
 
 def totals(course):
-    settled_marks(course, "tiny")
+    """As `nbgrader export` finds them, once they are saved."""
+    save_lateness(course, "tiny", statuses(course).values())
     return {student: round(m.total, 6) for student, m in read_marks(course, "tiny").items()}
 
 
 def notes(course):
-    _, lateness = settled_marks(course, "tiny")
+    lateness = read_class_marks(course, "tiny").lateness
     return {student: late.note for student, late in lateness.items() if late.note}
 
 
@@ -81,7 +83,7 @@ def test_any_offset_gives_back_the_instant(utc, minutes):
 )
 def test_a_bad_setting_is_refused_by_name(tiny_course, setting, cause):
     with pytest.raises(CourseError, match=cause):
-        settled_marks(configure(tiny_course, f"c.Deadlines.{setting}"), "tiny")
+        read_class_marks(configure(tiny_course, f"c.Deadlines.{setting}"), "tiny")
 
 
 def test_timestamps_are_read_as_nbgrader_writes_them(tmp_path):
@@ -137,14 +139,15 @@ def test_late_with_no_time_waits_for_a_person(tiny_course):
     hand_in(tiny_course, "7003")
     hand_in(tiny_course, "7004", "yesterday")
     course = configure(tiny_course, DUE, POLICY)
-    marks, lateness = settled_marks(course, "tiny")
+    found = read_class_marks(course, "tiny")
+    marks, lateness = found.marks, found.lateness
     assert {each.penalty for each in marks.values()} == {0}
     assert [student for student, late in lateness.items() if late.undecided] == ["7001", "7004"]
     assert sorted(notes(course)) == ["7001", "7003", "7004"]
 
     course = configure(course, 'c.Deadlines.days_late = {"tiny": {7001: 2, "7004": 0, "70O2": 1}}')
     assert totals(course) == {"7001": 6.4, "7002": 8, "7003": 8, "7004": 8}
-    assert "No such student" in notes(course)["70O2"]
+    assert "No such student has this id: 70O2" in read_class_marks(course, "tiny").warnings[0]
 
 
 def test_a_flat_penalty_needs_no_time(tiny_course):

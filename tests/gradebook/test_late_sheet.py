@@ -2,9 +2,9 @@
 
 import pytest
 from helpers.lms import Grader, Sample, canvas_rows, moodle_rows, read_csv, write_csv, zipped
-from helpers.tiny import configure
+from helpers.tiny import configure, statuses
 
-from logitlab.gradebook.standing import read_standings
+from logitlab.gradebook.status import save_lateness
 from logitlab.lms.collect.run import collect
 from logitlab.lms.late import update_late_sheet
 from logitlab.support.errors import CourseError
@@ -33,8 +33,9 @@ def course(tiny_course):
 
 
 def finals(course):
-    standings = read_standings(course, "tiny", {})[0].values()
-    return [each.final and round(each.final.total, 2) for each in standings]
+    found = statuses(course).values()
+    save_lateness(course, "tiny", found)
+    return [each.final and round(each.final.total, 2) for each in found]
 
 
 def test_the_sheet_is_written_for_those_who_need_it_and_read_once_filled_in(course):

@@ -1,6 +1,8 @@
-"""Marks that logitlab 0.1.1 or nbgrader itself stored are kept, and so is the work done by hand.
+"""Marks that an older logitlab or nbgrader itself stored are kept, and so is the work done by hand.
 
-graded-by-0.1.1.zip is the tiny course as 0.1.1 left it, with generated students marked by a script.
+Each zip is the tiny course as that version left it, with generated students marked by a script.
+0.2.0's also has a rubric, a cleared flag, a late sheet, an assignment from `new`, and a marker's
+page that is still out, with the file of marks that comes back.
 """
 
 import json
@@ -9,22 +11,25 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from zipfile import ZipFile
 
 import nbgrader
 import pytest
 from helpers.lms import read_csv, zipped
-from helpers.tiny import cell, command, edit_master, grade
+from helpers.tiny import cell, command, edit_master, grade, statuses
 from nbgrader.api import Gradebook
 
+from logitlab.authoring.release import build
 from logitlab.course.folder import Course
-from logitlab.course.gradebook_url import gradebook_url, misread_path
+from logitlab.course.gradebook_url import gradebook_url, misread_path, sqlite_uri
 from logitlab.feedback.writer import refresh_feedback
+from logitlab.gradebook.connection import transact
 from logitlab.gradebook.marks import read_marks
 from logitlab.grading.batch import grade_class
 from logitlab.lms.collect.run import collect
 from logitlab.lms.export.run import Request, export
+from logitlab.support.errors import CourseError
 
 SAMPLE = Path(nbgrader.__file__).parent / "docs" / "source" / "user_guide"
 # sample-03 resubmitted after marking, and sample-04's unreadable upload was marked by hand.
@@ -32,8 +37,8 @@ EXPORTED = {"sample-01": "9.75", "sample-02": "9.5", "sample-03": "", "sample-04
 EXPORTED |= {"sample-05": "10"}
 
 
-def old_course(root):
-    with ZipFile(Path(__file__).with_name("graded-by-0.1.1.zip")) as archive:
+def old_course(root, version="0.1.1"):
+    with ZipFile(Path(__file__).with_name(f"graded-by-{version}.zip")) as archive:
         archive.extractall(root)
     return Course(root)
 
@@ -57,6 +62,71 @@ def test_a_course_marked_under_the_first_release_keeps_its_marks_and_comments(tm
     assert (waiting.manual, waiting.outdated) == (1, True)
     grade(course, force=True)
     assert exported(course) == EXPORTED
+
+
+def test_a_course_stored_by_the_second_release_opens_imports_regrades_and_exports(tmp_path):
+    course = old_course(tmp_path, "0.2.0")
+    stored, uploaded = (tmp_path / name for name in ("gradebook.db", "exports/tiny-marks.csv"))
+    before = stored.read_bytes(), uploaded.read_bytes()
+    marks = read_marks(course, "tiny")
+    assert {student: own.cells["tiny", "why"].manual for student, own in marks.items()} == {
+        f"sample-0{n}": score for n, score in enumerate([1.5, 1, 1, 2, 2, None, None, 1, 2], 1)
+    }
+    assert stored.read_bytes() == before[0]
+
+    command("logitlab", "mark", "tiny", "--import", "tiny-marks-TA1.json", cwd=tmp_path)
+    outcome = grade(course, force=True)
+    assert {student: status.withheld for student, status in outcome.statuses.items()} == {
+        **dict.fromkeys(marks, ""),
+        "sample-03": "1 to look at again",  # Resubmitted after it was marked.
+        "sample-08": "1 still to mark by hand",  # Ticked, and not finished.
+        "sample-09": "held back until a person clears its flag",
+    }
+    assert [len(outcome.statuses[each].cleared) for each in ("sample-04", "sample-09")] == [1, 0]
+    totals = exported(course)
+    assert [totals[f"sample-0{n}"] for n in (1, 2, 5, 6, 7)] == ["9.5", "8.5", "8", "9.25", "8.5"]
+    assert [path.read_bytes() for path in course.exports.glob("earlier/*")] == [before[1]]
+    assert outcome.marks["sample-01"].cells["tiny", "why"].entry.marker == "TA0"
+    for student, texts in {
+        "sample-01": ["Nearly.", "gives the range, 0 to 1."],
+        "sample-02": ["Too short.", "Mind the sign."],
+        "sample-05": ["From the formgrader.", "2 days late"],
+        "sample-06": ["From the file.", "names the odds."],
+    }.items():
+        page = (course.feedback(student, "tiny") / "tiny.html").read_text()
+        assert all(text in page for text in texts)
+
+    build(course, "hw")
+    grade_class(course, "hw")
+    assert [each.final.total for each in statuses(course, "hw").values()] == [9, 9]
+
+
+def test_a_backup_from_before_the_upgrade_is_not_trusted_for_later_work(tmp_path):
+    course = old_course(tmp_path, "0.2.0")
+    backup = (tmp_path / "gradebook.db").read_bytes()
+    path = course.submitted("sample-01", "tiny") / "tiny.ipynb"
+    path.write_text(path.read_text().replace("Answer 1.", "Another."))
+    grade_class(course, "tiny", ["sample-01"])
+    (tmp_path / "gradebook.db").write_bytes(backup)
+    status = grade_class(course, "tiny", ["sample-01"]).statuses["sample-01"]
+    assert status.withheld == "1 to look at again"
+
+
+def test_an_older_nbgraders_gradebook_is_sent_to_its_upgrade_and_then_completed(tmp_path):
+    course = old_course(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "gradebook.db")) as database:
+        database.execute("ALTER TABLE student DROP COLUMN lms_user_id")
+        with pytest.raises(CourseError, match="older nbgrader.*`nbgrader db upgrade`"):
+            read_marks(course, "tiny")
+        # nbgrader's upgrade adds columns, and leaves some new tables to its next command.
+        database.execute("ALTER TABLE student ADD COLUMN lms_user_id VARCHAR(128)")
+        database.execute("DROP TABLE task_cells")
+    assert read_marks(course, "tiny")["sample-01"].total == 9.75
+
+
+def test_a_network_drives_host_goes_in_the_path_of_the_uri():
+    assert sqlite_uri(PureWindowsPath(r"\\host\share\a b.db")) == "file:////host/share/a%20b.db"
+    assert sqlite_uri(PureWindowsPath(r"C:\course\a.db")) == "file:///C:/course/a.db"
 
 
 def test_work_resubmitted_across_the_upgrade_gets_a_second_look(tmp_path):
@@ -101,6 +171,8 @@ def test_a_gradebook_that_was_left_outside_is_brought_in_once(tmp_path, has_its_
     marks = read_marks(course, "tiny")
     assert (marks["sample-01"].total, marks["sample-02"].total) == (8.75, 9.5)
     assert ("Nearly." in marks["sample-01"].comments.values()) == has_its_own
+    assert own.exists() == has_its_own  # Reading has changed nothing.
+    transact(course, lambda _: None)
     with Gradebook(gradebook_url(course.directory)) as gradebook:
         assert len(gradebook.students) == 5
         gradebook.find_grade("why", "tiny", "tiny", "sample-01").manual_score = 2

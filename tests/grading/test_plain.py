@@ -13,7 +13,7 @@ from helpers.tiny import configure
 from logitlab.authoring.samples import answered, hand_in
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.course.record import read_record
+from logitlab.course.result import read_result
 from logitlab.grading.batch import grade_class
 from logitlab.notebook.cells import Cell
 from logitlab.support.errors import CourseError
@@ -103,7 +103,7 @@ def test_feedback_explains_and_shows_nothing_hidden(tmp_path):
     )
     assert b"Got 1" in returned["hw.ipynb"]
     assert not any(b"Got 4711" in text or b"wanted 9422" in text for text in returned.values())
-    hints = {s: read_record(course, s, "hw").results[1].hint for s in found}
+    hints = {s: read_result(course, s, "hw").results[1].hint for s in found}
     assert "hidden test" in hints["hidden"] and "assert double(1) == 2" in hints["visible"]
 
 
@@ -132,7 +132,7 @@ def test_an_unlocked_cell_that_a_student_filled_in_is_not_put_back(tmp_path):
 def test_a_test_that_the_reference_fails_is_flagged_or_refused(tmp_path):
     course = plain_course(tmp_path / "a", "assert double(1) == 3")
     assert marks(course, first=DOUBLE) == {"first": [0]}
-    assert "own answer loses marks in test_0" in str(read_record(course, "first", "hw").flags[0])
+    assert "own answer loses marks in test_0" in str(read_result(course, "first", "hw").flags[0])
     course = plain_course(tmp_path / "b", "assert absent.two == double(1)", given=["import absent"])
     with pytest.raises(CourseError, match="No module named 'absent'"):
         marks(course, first=DOUBLE)
@@ -170,7 +170,7 @@ def test_a_notebook_finds_itself_and_what_an_earlier_one_wrote(tmp_path):
         hand_in(assignment, student, {"later": assignment.released["later"]})
     found = marks(course, right=DOUBLE, wrong="def double(x):\n    return 3")
     assert found == {"right": [2, 1, 1], "wrong": [2, 0, 0]}
-    assert read_record(course, "right", "hw").flags == []
+    assert read_result(course, "right", "hw").flags == []
 
 
 def test_scratch_work_is_no_second_guess_at_a_value(tmp_path):

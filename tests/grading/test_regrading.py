@@ -24,18 +24,17 @@ from helpers.tiny import (
     mark_by_hand,
     notebook,
     scores,
+    statuses,
     submit,
 )
 
 from logitlab.authoring.release import build
-from logitlab.course.assignment import Assignment
-from logitlab.gradebook.freshness import outdated
 from logitlab.gradebook.marks import read_marks
 from logitlab.support.errors import CourseError
 
 
 def due(course):
-    return outdated(Assignment(course, "tiny"), course.students("tiny"), read_marks(course, "tiny"))
+    return [student for student, status in statuses(course).items() if not status.marks]
 
 
 def test_only_what_changed_is_regraded(tiny_course):
@@ -99,7 +98,7 @@ def test_marks_by_hand_are_kept_and_flagged_once_the_answer_changes(tiny_course)
         marks = outcome.marks["sample-01"]
         assert (marks.total, marks.to_mark, marks.comments["tiny", "why"]) == (9, 1, "Nearly.")
         assert list(map(str, outcome.flags["sample-01"])) == [
-            "Marked by hand on an older version: test_squash."
+            "tiny.ipynb: Marked by hand on an older version: test_squash."
         ]
 
 
@@ -172,13 +171,13 @@ def test_a_full_disk_keeps_the_old_state_and_a_rerun_carries_on(tiny_course, mon
     grade(tiny_course)
     submit(tiny_course, "sample-01")
 
-    def full(*_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     for step in (
         "grading.grader.replace_tree",
         "sandbox.pool.write_tree",
-        "grading.batch.write_atomically",
+        "grading.batch.save_result",
     ):
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
             patch.setattr(f"logitlab.{step}", full)

@@ -113,7 +113,7 @@ def test_the_table_gives_names_and_titles(tiny_course, capsys):
     edit_master(tiny_course, "title", "# A tiny lesson", "## 1. Squashing (3 points)\n")
     save_students(tiny_course, [Person("sample-01", "Generated, First")])
     submit(tiny_course, "sample-01", squash=f"print(left_over)\n{RIGHT_SQUASH}")
-    print_summary(tiny_course, "tiny", grade(tiny_course))
+    print_summary(grade(tiny_course))
     flag = capsys.readouterr().out.splitlines()[-3]
     assert flag.startswith("sample-01 (Generated, First)")
     assert flag.endswith("without lines that raise an error: “Squashing: squash”.")

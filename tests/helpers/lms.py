@@ -11,11 +11,11 @@ from sqlalchemy import select
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.flags import Flag, FlagKind
-from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
+from logitlab.course.result import RESULT_FILE, CellResult, SubmissionResult
 from logitlab.course.submission import read_submission
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.recording import Recorder
-from logitlab.support.files import write_atomically, write_tree
+from logitlab.gradebook.recording import save_result
+from logitlab.support.files import digest_tree, write_atomically, write_tree
 
 ON_TIME = "Submitted for grading"
 FRIDAY = "Friday, 6 February 2026, 4:30 PM"
@@ -104,18 +104,15 @@ class Grader:
 
     def __init__(self, course, assignment="tiny"):
         self.course, self.assignment = course, Assignment(course, assignment)
-        self.recorder = Recorder(course, assignment)
 
     def store(self, student, results, flags=(), files=""):
-        inputs = read_submission(self.assignment, student).inputs(self.assignment)
-        record = Record(
-            inputs, results, [Flag(FlagKind.SENTENCE, detail=each) for each in flags], files=files
-        )
-        self.recorder.record(
-            student, record, read_record(self.course, student, self.assignment.name)
-        )
-        folder = self.course.autograded(student, self.assignment.name)
-        write_atomically(folder / RECORD_FILE, record.dump())
+        """`flags` are `Flag`s or sentences."""
+        name, submission = self.assignment.name, read_submission(self.assignment, student)
+        flags = [f if isinstance(f, Flag) else Flag(FlagKind.SENTENCE, detail=f) for f in flags]
+        inputs, files = submission.inputs(self.assignment), files or digest_tree(submission.files)
+        result = SubmissionResult(inputs, results, flags, files)
+        write_atomically(self.course.autograded(student, name) / RESULT_FILE, result.dump())
+        transact(self.course, lambda session: save_result(session, name, student, result))
 
     def give(
         self,
@@ -139,7 +136,7 @@ class Grader:
             CellResult("tiny", "test_midpoint", midpoint, answer="midpoint"),
             CellResult("tiny", "why", why, work=written, blank=why == 0),
         ]
-        self.store(student, results, flags, files)
+        self.store(student, results, flags, files or written)
 
 
 def mark_by_hand(course, score_of):

@@ -6,14 +6,12 @@ from dataclasses import replace
 from helpers.lms import Grader
 from helpers.tiny import cell
 from logitlab.course.assignment import Assignment
-from logitlab.course.flags import Flag, FlagKind
-from logitlab.course.record import RECORD_FILE, CellResult, Record, read_record
-from logitlab.course.submission import read_submission
+from logitlab.course.result import CellResult
 from logitlab.gradebook.marks import read_marks
 from logitlab.manual_grading.api import MarkingApi
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.notebook.cells import dump_cells
-from logitlab.support.files import digest, write_atomically, write_tree
+from logitlab.support.files import digest, write_tree
 
 WHY = "tiny/why"
 SCHEME = """### BEGIN SOLUTION
@@ -62,10 +60,7 @@ class Writer(Grader):
             for c in cells
             if c.is_test or c.is_answer or c.is_manual
         ]
-        inputs = read_submission(self.assignment, student).inputs(self.assignment)
-        record = Record(inputs, results, [Flag(FlagKind.SENTENCE, detail=each) for each in flags])
-        self.recorder.record(student, record, read_record(course, student, name))
-        write_atomically(course.autograded(student, name) / RECORD_FILE, record.dump())
+        self.store(student, results, flags)
 
 
 def write_class(course, *answers):

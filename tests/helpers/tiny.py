@@ -12,6 +12,7 @@ from nbgrader.api import Gradebook
 from logitlab.authoring.samples import answered
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
+from logitlab.gradebook.status import read_statuses
 from logitlab.grading.batch import Options, grade_class
 from logitlab.notebook.cells import dump_cells
 from logitlab.runners.runner import Runner
@@ -128,3 +129,7 @@ def drop(course, *names):
         master["cells"] = [each for each in master["cells"] if each["id"] not in names]
 
     change_master(course, change)
+
+
+def statuses(course, name="tiny"):
+    return read_statuses(Assignment(course, name))[0]

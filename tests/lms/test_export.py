@@ -331,7 +331,7 @@ def test_a_groups_feedback_reaches_no_outsider_in_either_moodle(tmp_path, downlo
 def test_term_totals_have_a_column_for_each_assignment(tiny_course, give):
     shutil.copytree(tiny_course.source("tiny"), tiny_course.source("second"))
     second = Assignment(tiny_course, "second")
-    save_structure(tiny_course, "second", {"tiny": second.stripped["tiny"].recorded})
+    save_structure(second)
     for student, why in [("sample-01", 1.5), ("sample-02", None)]:
         give(student, squash=1)
         write_tree(tiny_course.submitted(student, "second"), {"tiny.ipynb": b"work"})

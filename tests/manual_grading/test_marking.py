@@ -16,7 +16,16 @@ from helpers.marking import (
     why_marks,
     write_class,
 )
-from helpers.tiny import REPOSITORY, add_cell, configure, grade, mark_by_hand, notebook, submit
+from helpers.tiny import (
+    REPOSITORY,
+    add_cell,
+    configure,
+    grade,
+    mark_by_hand,
+    notebook,
+    statuses,
+    submit,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -28,7 +37,6 @@ from logitlab.course.people import Person
 from logitlab.gradebook import claims
 from logitlab.gradebook.marks import read_marks
 from logitlab.gradebook.rubrics import checklists_for_feedback
-from logitlab.gradebook.standing import read_standings
 from logitlab.gradebook.students import save_students
 from logitlab.grading.batch import grade_class
 from logitlab.manual_grading import similar
@@ -75,7 +83,7 @@ def test_ticks_give_the_score_and_identical_answers_are_marked_once(tiny_course)
         marker.give(*([0, 1] if "probability" in card["answer"][0] else []))
     assert marker.view["total"] == 2
     assert why_marks(tiny_course) == {"sample-01": 1.5, "sample-02": 0, "sample-03": 1.5}
-    assert all(each.final for each in read_standings(tiny_course, "tiny", {})[0].values())
+    assert all(each.final for each in statuses(tiny_course).values())
 
 
 def test_the_same_words_with_other_work_behind_them_are_not_identical(tiny_course):
@@ -240,7 +248,7 @@ def test_a_student_is_found_by_name_or_login_and_a_flag_stays_cleared_until_new_
     [flag] = re.findall(r'data-flag="(\w+)"', api.student("s2login"))
     api.flag("s2login", flag, True)
     assert "sample-02" not in api.find("")
-    assert read_standings(tiny_course, "tiny", {})[0]["sample-02"].flags == []
+    assert statuses(tiny_course)["sample-02"].flags == []
     writer.hand_in("sample-02", ["Odd."], why="Two, again.")
     assert "Odd." in api.find("")
 

@@ -7,12 +7,11 @@ from urllib.parse import urlsplit
 import pytest
 from helpers.browser import CHROMIUM, browser_page, marking_server
 from helpers.marking import why_marks, write_class
-from helpers.tiny import command
+from helpers.tiny import command, statuses
 from playwright.sync_api import expect
 
 from logitlab.course.people import Person
 from logitlab.gradebook.marks import read_marks
-from logitlab.gradebook.standing import read_standings
 from logitlab.gradebook.students import save_students
 from logitlab.notebook.cells import Cell
 
@@ -132,9 +131,9 @@ def handle_a_request(page, course):
     test.get_by_label("Override").fill("1.5")
     test.get_by_role("button").click()
     expect(test).to_contain_text("overridden")
-    standing = read_standings(course, "tiny", {})[0]["sample-05"]
-    assert standing.marks.cells["tiny", "test_squash"].score == 1.5
-    assert "Odd." not in map(str, standing.flags) and page.title() == "Marking tiny"
+    status = statuses(course)["sample-05"]
+    assert status.marks.cells["tiny", "test_squash"].score == 1.5
+    assert "Odd." not in map(str, status.flags) and page.title() == "Marking tiny"
 
 
 def test_marking_live_loses_and_misplaces_nothing(classroom, tmp_path):

@@ -19,7 +19,7 @@ from nbgrader.utils import determine_grade, is_grade
 
 from logitlab.authoring.samples import hand_in
 from logitlab.course.assignment import Assignment
-from logitlab.course.record import read_record
+from logitlab.course.result import read_result
 from logitlab.grading.reference import filled_in, without_display
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job
@@ -59,7 +59,7 @@ FATAL = {
 
 
 def result(course, student, name):
-    return next(each for each in read_record(course, student, "tiny").results if each.cell == name)
+    return next(each for each in read_result(course, student, "tiny").results if each.cell == name)
 
 
 def test_marks_are_right_and_the_same_in_an_ordinary_kernel(tiny_course, monkeypatch):
@@ -110,7 +110,7 @@ def test_a_notebook_that_runs_on_and_on_is_left_for_a_person(tiny_course, monkey
     submit(tiny_course, "sample-01", document)
     outcome = grade(tiny_course)
     assert "no mark. Its cells ran for over 3 s" in str(outcome.flags["sample-01"][0])
-    assert (outcome.unmarked, outcome.failures) == ({"sample-01"}, [])
+    assert (outcome.statuses["sample-01"].has_mark, outcome.failures) == (False, [])
     assert grade(tiny_course).graded == []
 
 

@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from helpers.lms import Grader, mark_by_hand
 from helpers.marking import Marker, answer_cache, write_class
-from helpers.tiny import WRONG_SIGN, grade, submit
+from helpers.tiny import WRONG_SIGN, grade, statuses, submit
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.people import Person
-from logitlab.course.record import CellResult
-from logitlab.gradebook.standing import read_standings
+from logitlab.course.result import CellResult
 from logitlab.gradebook.students import save_students
 from logitlab.report.analysis import analyse
 from logitlab.report.page import write_report
@@ -34,7 +33,7 @@ class Page(HTMLParser):
 
 
 def analysis_of(course):
-    return analyse(list(read_standings(course, "tiny", {})[0].values()))
+    return analyse(list(statuses(course).values()))
 
 
 def test_the_statistics_agree_with_numpy(tiny_course):

@@ -16,7 +16,7 @@ from helpers.plain import DOUBLE, marks, plain_course
 from helpers.tiny import FULL, WRONG_SIGN, add_cell, configure, grade, notebook, scores, submit
 
 from logitlab.course.assignment import Assignment
-from logitlab.course.record import read_record
+from logitlab.course.result import read_result
 from logitlab.runners.runner import best_isolation
 from logitlab.runners.sandbox.image import build_files
 from logitlab.runners.sandbox.isolation import Isolation, why_not_isolated
@@ -75,7 +75,7 @@ def test_a_host_that_cannot_fork_gets_the_same_records_with_no_flag(course):
         submit(course, student, **changes)
 
     def records():
-        return [asdict(read_record(course, student, "tiny")) for student in answers]
+        return [asdict(read_result(course, student, "tiny")) for student in answers]
 
     grading = as_on_windows(course)
     assert grading.communicate() and grading.returncode == 0
@@ -91,7 +91,7 @@ def test_an_interrupted_run_leaves_no_container_and_nothing_half_written(course,
     submit(course, "slow", add_cell(notebook(course), "import time; time.sleep(50)", after="setup"))
     others = containers()
     grading = as_on_windows(course)
-    wait_until(lambda: grading.poll() is not None or read_record(course, "quick", "tiny"))
+    wait_until(lambda: grading.poll() is not None or read_result(course, "quick", "tiny"))
     assert containers() - others
     grading.send_signal(ending)
     assert "Traceback" not in grading.communicate()[1]

@@ -18,7 +18,7 @@ from jupyter_client.kernelspec import find_kernel_specs
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.course.record import read_record
+from logitlab.course.result import read_result
 from logitlab.grading.reference import filled_in
 from logitlab.notebook.cells import parse_cells
 from logitlab.runners.job import Job
@@ -169,7 +169,7 @@ def test_without_namespaces_a_student_who_needs_a_kernel_is_flagged(tmp_path, mo
     monkeypatch.setattr("logitlab.runners.kernel.namespace_problem", lambda: "it has none")
     course = plain_course(tmp_path, "assert double(1) == 2")
     assert marks(course, shell=BY_SHELL) == {"shell": [0]}
-    assert "shell commands" in str(read_record(course, "shell", "hw").flags[0])
+    assert "shell commands" in str(read_result(course, "shell", "hw").flags[0])
 
 
 @natively

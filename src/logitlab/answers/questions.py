@@ -7,7 +7,7 @@ from itertools import takewhile
 from nbgrader.preprocessors import ClearMarkScheme
 
 from logitlab.course.assignment import Assignment
-from logitlab.gradebook.marks import CellKey
+from logitlab.gradebook.entries import CellKey
 from logitlab.gradebook.rubrics import Item, scaled
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.master import Master

@@ -8,7 +8,7 @@ from pathlib import Path
 from logitlab.answers.questions import Question
 from logitlab.course.assignment import Assignment
 from logitlab.course.people import Person
-from logitlab.course.record import RECORD_FILE
+from logitlab.course.result import RESULT_FILE
 from logitlab.course.submission import EXCHANGE_FILES
 from logitlab.notebook.cells import Cell, NotANotebook, parse_cells
 from logitlab.notebook.titles import FENCED, HEADING
@@ -68,7 +68,7 @@ class StudentWork:
     def files(self) -> dict[str, Path]:
         """What came with the notebooks, apart from modules."""
         notebooks = (f"{name}.ipynb" for name in self.assignment.masters)
-        ours = {*self.assignment.support, *notebooks, *EXCHANGE_FILES, RECORD_FILE}
+        ours = {*self.assignment.support, *notebooks, *EXCHANGE_FILES, RESULT_FILE}
         files = list_files(self._folder).items()
         return {name: path for name, path in files if name not in ours and path.suffix != ".py"}
 

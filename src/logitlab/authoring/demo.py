@@ -30,6 +30,6 @@ def run_demo(folder: Path) -> None:
         hand_in(assignment, "sample-01", generated(assignment, rng, wrong=0))
         hand_in(assignment, "sample-02", generated(assignment, rng, wrong=0.35))
         hand_in(assignment, "sample-03", assignment.released)
-        print_summary(course, name, grade_class(course, name, options=Options(best_isolation())))
+        print_summary(grade_class(course, name, options=Options(best_isolation())))
     print(f"\nThe students' notebooks are in {course.release('.')}.")
     print(f"For a feedback page, open {course.feedback('sample-02', 'signs') / 'signs.html'}.")

@@ -12,9 +12,9 @@ from nbgrader import api
 from sqlalchemy import select
 
 from logitlab.course.folder import Course
+from logitlab.course.gradebook_url import stored_rows
 from logitlab.course.handout import Handout
 from logitlab.course.side_files import Release
-from logitlab.course.stored import stored_rows
 from logitlab.gradebook.late.policy import Deadlines
 from logitlab.notebook.document import cell_name, dump_document
 from logitlab.notebook.notice import notice_text
@@ -42,7 +42,7 @@ def _due(course: Course, assignment: str) -> str:
         due = settings.time(written, "due")
     elif written is None:
         query = select(api.Assignment.duedate).filter_by(name=assignment)
-        due = next((row.duedate for row in stored_rows(course, query)), None)
+        due = next((row.duedate for row in stored_rows(course.directory, query)), None)
     if due is None:
         return ""
     zone = settings.timezone or "UTC"

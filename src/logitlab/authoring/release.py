@@ -41,7 +41,7 @@ def build(course: Course, name: str, *, check: bool = False, trial: bool = True)
     if not check:
         if trial:
             _tell(name, try_out(assignment))
-        save_structure(course, name, {n: each.recorded for n, each in assignment.stripped.items()})
+        save_structure(assignment)
         assignment.handout.note_release()
         if stale:
             replace_tree(target, files)

@@ -55,6 +55,12 @@ def export(
     feedback: Annotated[
         bool, typer.Option("--feedback", help="Also zip the feedback pages for upload.")
     ] = False,
+    changed: Annotated[
+        bool, typer.Option("--changed", help="Only marks that are new since the last export.")
+    ] = False,
+    questions: Annotated[
+        bool, typer.Option("--questions", help="Add a column for each question.")
+    ] = False,
 ) -> None:
     """Write the marks as CSV, or into the sheet from your LMS. With no ASSIGNMENT, term totals."""
     from logitlab.course.folder import Course
@@ -63,10 +69,10 @@ def export(
     from logitlab.lms.export.term import export_term
 
     if assignment:
-        request = Request(into, output, column, scale, groups, feedback)
+        request = Request(into, output, column, scale, groups, feedback, changed, questions)
         lines = export_marks(Course.find(), assignment, request)
-    elif into or column or scale or feedback:
-        raise CourseError("--into, --column, --scale and --feedback need an assignment's name.")
+    elif into or column or scale or feedback or changed or questions:
+        raise CourseError("Name an assignment. The term's totals take only -o and --groups.")
     else:
         lines = export_term(Course.find(), output, groups)
     print(*lines, sep="\n")
@@ -94,9 +100,9 @@ def feedback(assignment: Assignment, students: Students = None) -> None:
     from logitlab.feedback.writer import refresh_feedback
 
     course = Course.find()
-    standings = refresh_feedback(course, assignment, students)
-    waiting = [f"{each.student}: {each.withheld}" for each in standings if each.withheld]
-    closing = f"Feedback for {len(standings)} is in {course.feedback('<student>', assignment)}."
+    statuses = refresh_feedback(course, assignment, students)
+    waiting = [f"{each.student}: {each.withheld}" for each in statuses if each.withheld]
+    closing = f"Feedback for {len(statuses)} is in {course.feedback('<student>', assignment)}."
     print(*section("Not final, as their pages say", waiting), closing, sep="\n")
 
 

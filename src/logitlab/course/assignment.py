@@ -74,6 +74,11 @@ class Assignment:
         """Changes whenever the same submission could get other marks."""
         return fingerprint(self)
 
+    def title(self, notebook: str, cell: str) -> str:
+        """Return what people call the exercise with this grade id."""
+        titles = self.masters[notebook].titles if notebook in self.masters else {}
+        return titles.get(cell) or cell.removeprefix("test_")
+
     def describe(self, flag: Flag) -> str:
         """Return the flag as a sentence, with exercises' titles in place of their grade ids."""
         masters = [each for each in self.masters.values() if flag.notebook in ("", each.name)]

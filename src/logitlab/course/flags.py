@@ -67,10 +67,17 @@ class FlagKind(enum.Enum):
         holds_back=True,
     )
 
-    HAND_MARK = FlagRule("{detail}: {cells}.")
+    MARKED_ON_OLDER_WORK = FlagRule("Marked by hand on an older version: {cells}.")
+    MARKED_OUT_OF_OTHER = FlagRule("Marked by hand out of another maximum: {cells}.")
+    OVERTAKEN = FlagRule("The tests now give more than the mark by hand, which stands: {cells}.")
+    OLDER_COMMENT = FlagRule(
+        "Commented on an older version, so the student isn't shown it: {cells}."
+    )
+    COLLECT_NOTE = FlagRule("{detail}")
+    LATE_NOTE = FlagRule("{detail}")  # noqa: PIE796
 
     # Formats 1 and 2 of result.json hold only sentences.
-    SENTENCE = FlagRule("{detail}")
+    SENTENCE = FlagRule("{detail}")  # noqa: PIE796
     UPLOAD_SENTENCE = FlagRule("{detail}", is_about_upload=True)  # noqa: PIE796
 
     def __reduce_ex__(self, _protocol: object) -> tuple[Any, ...]:

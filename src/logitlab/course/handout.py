@@ -8,10 +8,10 @@ from sqlalchemy import select
 
 from logitlab.course.folder import Course
 from logitlab.course.generated import is_generated
+from logitlab.course.gradebook_url import stored_rows
 from logitlab.course.leaks import Leaks
 from logitlab.course.secrets import Secrets
 from logitlab.course.side_files import SideFiles, sort_files
-from logitlab.course.stored import stored_rows
 from logitlab.notebook.master import Master
 from logitlab.notebook.points import total_points, write_points
 from logitlab.notebook.strip import Stripped, Stripper
@@ -93,4 +93,4 @@ class Handout:
             .join(api.Assignment, api.Assignment.id == api.Notebook.assignment_id)
             .where(api.Notebook.name == notebook, api.Assignment.name == self._assignment)
         )
-        return {row.name: row.source for row in stored_rows(self._course, query)}
+        return {row.name: row.source for row in stored_rows(self._course.directory, query)}

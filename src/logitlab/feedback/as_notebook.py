@@ -11,7 +11,7 @@ from logitlab.support.sheet import number
 def render_notebook(feedback: Feedback) -> bytes:
     opening = [f"# {feedback.assignment.name}: your feedback", f"## {feedback.total}"]
     opening += ["\n".join(f"- {what}: {figure}" for what, figure in feedback.sum_lines)]
-    cells = [_text(*opening, *map(as_markdown, feedback.notes))]
+    cells = [_text(*opening, *map(as_markdown, [*feedback.what_changed, *feedback.notes]))]
     for exercise in feedback.to_read:
         cells += _explained(exercise)
     for notebook in feedback.notebooks:

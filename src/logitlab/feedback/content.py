@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from logitlab.course.assignment import Assignment
-from logitlab.course.record import CellResult, Record, read_record
-from logitlab.gradebook.marks import CellKey, CellMark
-from logitlab.gradebook.recording import NO_RESPONSE
+from logitlab.course.result import CellResult, SubmissionResult, read_result
+from logitlab.feedback.writer import PageFacts
+from logitlab.gradebook.entries import CellKey
+from logitlab.gradebook.history import Snapshot, changes
+from logitlab.gradebook.marks import CellMark
 from logitlab.gradebook.rubrics import Checklist
-from logitlab.gradebook.standing import Standing
 from logitlab.notebook.cells import Cell, parse_cells
 from logitlab.notebook.outputs import cleaned
 from logitlab.support.sheet import count, number
@@ -59,17 +60,16 @@ class Notebook:
 
 
 class Feedback:
-    def __init__(
-        self, assignment: Assignment, standing: Standing, rubrics: dict[CellKey, Checklist]
-    ) -> None:
-        assert standing.last_marks
-        self.assignment, self.standing, self.marks = assignment, standing, standing.last_marks
-        self.student = standing.student.id
+    def __init__(self, assignment: Assignment, facts: PageFacts) -> None:
+        status = facts.status
+        assert status.last_marks
+        self.assignment, self.status, self.marks = assignment, status, status.last_marks
+        self.student = status.student.id
         self.folder = assignment.course.autograded(self.student, assignment.name)
-        stored = standing.record or read_record(assignment.course, self.student, assignment.name)
-        self._is_nbgraders, self._record = stored is None, stored or Record("")
-        self._results = {(each.notebook, each.cell): each for each in self._record.results}
-        self._rubrics = rubrics
+        stored = status.result or read_result(assignment.course, self.student, assignment.name)
+        self._is_nbgraders, self._result = stored is None, stored or SubmissionResult("")
+        self._results = {(each.notebook, each.cell): each for each in self._result.results}
+        self._rubrics, self._earlier = facts.rubrics, facts.earlier
         self.notebooks = [self._notebook(name) for name in assignment.masters]
 
     @cached_property
@@ -86,27 +86,28 @@ class Feedback:
     @property
     def notes(self) -> list[str]:
         """What was amiss with the files. The other flags are for staff."""
-        return [self.assignment.describe(f) for f in self._record.flags if f.is_about_upload]
+        return [self.assignment.describe(f) for f in self._result.flags if f.is_about_upload]
 
     @property
     def total(self) -> str:
-        if not self.standing.withheld:
+        if not self.status.withheld:
             return f"{number(self.marks.total)} / {number(self.marks.points)}"
         settled = sum(each.mark.score or 0 for each in self.exercises if each.state != OPEN)
         return f"{number(settled)} / {number(self.marks.points)} so far"
 
     @property
     def why_not_final(self) -> list[str]:
-        standing, cells = self.standing, self.marks.cells.values()
-        if not standing.withheld:
+        status, cells = self.status, self.marks.cells.values()
+        if not status.withheld:
             return []
         again = sum(cell.outdated for cell in cells)
         unmarked = self.marks.to_mark - again
         reasons = {
-            "These marks are from before your work or the tests changed.": not standing.marks,
+            "These marks are from before your work or the tests changed.": not status.marks,
             f"Still to be marked: {count(unmarked, 'answer')}.": unmarked,
             f"Awaiting a second look: {count(again, 'mark')}.": again,
-            "A late penalty may still be taken off.": standing.is_late or self.marks.penalty,
+            "A marker has yet to check how your work was graded.": status.is_held_back,
+            "A late penalty may still be taken off.": status.is_late or self.marks.penalty,
         }
         told = [reason for reason, holds in reasons.items() if holds]
         return told or ["When you handed it in is still being checked."]
@@ -114,16 +115,31 @@ class Feedback:
     @property
     def sum_lines(self) -> list[tuple[str, str]]:
         """How a final total came about, where it isn't just the marks added up."""
-        marks, late = self.marks, self.standing.lateness
+        marks, late = self.marks, self.status.lateness
         extra = sum(cell.extra or 0 for cell in marks.cells.values())
-        if self.standing.withheld or not (extra or marks.penalty):
+        if self.status.withheld or not (extra or marks.penalty):
             return []
         lines = [("Your marks", number(marks.earned - extra))]
-        lines += [("Extra credit", f"+ {number(extra)}")] * bool(extra)
+        if extra:
+            lines.append(("Extra credit", f"+ {number(extra)}"))
         if marks.penalty:
             why = ": ".join(filter(None, (f"{count(late.days, 'day')} late", late.rule)))
             lines.append((why, f"− {number(marks.taken_off)}"))
         return [*lines, ("Total", number(marks.total))]
+
+    @property
+    def what_changed(self) -> list[str]:
+        """The mark that went out earlier, if it was another, and then each reason."""
+        if not self._earlier:
+            return []
+        old = self._earlier.marks
+        lines = [
+            f"This mark was {number(old.total)} / {number(old.points)} on {self._earlier.day}."
+        ]
+        for change in changes(self.assignment, old, Snapshot.of(self.marks)):
+            why = f", because {change.why}" if change.why else ""
+            lines.append(f"{change.what} went from {change.old} to {change.new}{why}.")
+        return lines
 
     def _notebook(self, name: str) -> Notebook:
         cells = self._cells(name)
@@ -133,7 +149,6 @@ class Feedback:
             cell: text
             for (notebook, cell), text in self.marks.comments.items()
             if notebook == name and (name, cell) not in self.marks.outdated_comments
-            if text != NO_RESPONSE
         }
         master = self.assignment.masters[name]
         tested = {test.name: test.answer for test in master.tests} if self._is_nbgraders else {}
@@ -143,23 +158,24 @@ class Feedback:
         for cell in dict.fromkeys(cell for cell in order if (name, cell) in self.marks.cells):
             key = name, cell
             result = self._results.get(key) or CellResult(*key, None, answer=tested.get(cell, ""))
-            exercise = exercises[cell] = Exercise(key, self._title(*key), self.marks.cells[key])
+            exercise = exercises[cell] = Exercise(
+                key, self.assignment.title(*key), self.marks.cells[key]
+            )
             exercise.answer = answers.get(result.answer or cell)
             if cell in stubs and cell in answers and answers[cell].source == stubs[cell]:
                 # Any answer was given somewhere else.
                 exercise.answer = None
-                exercise.reasons += ["It was left blank."] * (
-                    result.blank and exercise.state == LOST
-                )
+                if result.blank and exercise.state == LOST:
+                    exercise.reasons.append("It was left blank.")
             exercise.rubric = self._rubrics.get(key, [])
             # An answer that carries a mark has taken its comment before its tests come.
             commented = (each for each in (cell, result.answer) if each in unplaced)
             exercise.comments = [unplaced.pop(each) for each in commented]
             if cell in by_id and by_id[cell].is_test and exercise.state == LOST:
                 self._explain(exercise, result, by_id[cell])
-        own = [result for result in self._record.results if result.notebook == name]
+        own = [result for result in self._result.results if result.notebook == name]
         was_graded = any(result.work for result in own) if own else bool(cells)
-        remarks = [(self._title(name, cell), text) for cell, text in unplaced.items()]
+        remarks = [(self.assignment.title(name, cell), text) for cell, text in unplaced.items()]
         return Notebook(name, cells if was_graded else [], exercises, was_graded, remarks)
 
     def _explain(self, exercise: Exercise, result: CellResult, test: Cell) -> None:
@@ -171,13 +187,12 @@ class Feedback:
         stopped = result.stopped and f"Your code {result.stopped} in this test."
         reasons.append(result.hint or stopped or "Your code didn't pass all of this test.")
         if result.replaced:
-            titles = ", ".join(f"`{name}`" for name in result.replaced)
-            reasons.append(f"It was tested with a right answer in place of your {titles}.")
+            titles = ", ".join(
+                f"“{self.assignment.title(result.notebook, n)}”" for n in result.replaced
+            )
+            reasons.append(f"It was tested with a right answer in place of yours to {titles}.")
         exercise.checklist, exercise.lines = result.checklist(), result.lines
         exercise.test = test.source if self.assignment.is_plain else ""
-
-    def _title(self, notebook: str, cell: str) -> str:
-        return self.assignment.masters[notebook].titles.get(cell) or cell.removeprefix("test_")
 
     def _cells(self, name: str) -> list[Cell]:
         path = self.folder / f"{name}.ipynb"

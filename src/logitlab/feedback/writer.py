@@ -2,16 +2,18 @@
 
 import secrets
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.config import refuse_unsupported
 from logitlab.course.folder import Course
-from logitlab.course.record import RECORD_FILE
+from logitlab.course.result import RESULT_FILE
 from logitlab.course.submission import EXCHANGE_FILES
-from logitlab.gradebook.marks import CellKey
+from logitlab.gradebook.entries import CellKey
+from logitlab.gradebook.history import ExportLog, Sent, Snapshot
 from logitlab.gradebook.rubrics import Checklist, checklists_for_feedback
-from logitlab.gradebook.standing import Standing, standings_in
+from logitlab.gradebook.status import SubmissionStatus, read_statuses
 from logitlab.gradebook.students import find_students
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, read_tree, write_atomically
@@ -19,16 +21,27 @@ from logitlab.support.parallel import in_parallel
 
 STAMP_FILE = ".written-from"
 NO_ADDRESS = b"not-from-the-exchange-"
-Rubrics = dict[str, dict[CellKey, Checklist]]
 
 
-def refresh_feedback(course: Course, assignment: str, typed: list[str] | None) -> list[Standing]:
-    """Returns those who have a page."""
+@dataclass(frozen=True)
+class PageFacts:
+    """What a student's page says, apart from what is in autograded/."""
+
+    status: SubmissionStatus
+    rubrics: dict[CellKey, Checklist]
+    earlier: Sent | None
+    """The last export that gave this work another mark than its final one."""
+
+
+def refresh_feedback(
+    course: Course, assignment: str, typed: list[str] | None
+) -> list[SubmissionStatus]:
+    """Bring the pages up to date, and return the statuses of those who have one."""
     refuse_unsupported(course.config, "feedback")
     with course.exclusively():
         work, chosen = Assignment(course, assignment), find_students(course, typed or [])
-        standings, _ = standings_in(work, {}, chosen or None)
-        graded = {student: each for student, each in standings.items() if each.last_marks}
+        statuses, _ = read_statuses(work, chosen or None)
+        graded = {student: each for student, each in statuses.items() if each.last_marks}
         if not graded or graded.keys() < set(chosen):
             whose = ", ".join(sorted(set(chosen) - graded.keys())) or "anyone"
             raise CourseError(
@@ -38,35 +51,47 @@ def refresh_feedback(course: Course, assignment: str, typed: list[str] | None) -
     return list(graded.values())
 
 
-def write_pages(assignment: Assignment, standings: Collection[Standing]) -> None:
-    """Pages that would come out the same are left alone."""
+def write_pages(assignment: Assignment, statuses: Collection[SubmissionStatus]) -> None:
+    """Write each student's page, unless it would come out the same."""
     course, name = assignment.course, assignment.name
-    rubrics = rubrics_of(assignment, standings)
     titles = [repr(master.titles) for master in assignment.masters.values()]
     shared = digest([*read_tree(Path(__file__).parent).values(), *titles])
     due = {}
-    for standing in (each for each in standings if each.last_marks):
-        student = standing.student.id
+    for student, facts in page_facts(assignment, statuses).items():
         graded, folder = course.autograded(student, name), course.feedback(student, name)
-        sources = [*graded.glob(RECORD_FILE), *sorted(graded.glob("*.ipynb"))]
-        told = standing.last_marks, standing.withheld, standing.lateness, rubrics.get(student)
+        sources = [*graded.glob(RESULT_FILE), *sorted(graded.glob("*.ipynb"))]
+        status = facts.status
+        told = status.last_marks, status.withheld, status.lateness, facts.rubrics, facts.earlier
         stamp = digest([shared, repr(told), *(str(path.stat().st_mtime_ns) for path in sources)])
         pages = _pages(assignment, student)
         if _content(folder / STAMP_FILE) != _with_sizes(stamp, pages):
-            due[student] = standing, pages, stamp
-        _address(graded, folder)
+            due[student] = facts, pages, stamp
+        _add_exchange_files(graded, folder)
     if due:
-        _write(assignment, due, rubrics)
+        _write(assignment, due)
 
 
-def rubrics_of(assignment: Assignment, standings: Collection[Standing]) -> Rubrics:
-    marks = {each.student.id: each.last_marks for each in standings if each.last_marks}
-    return checklists_for_feedback(assignment.course, assignment.name, marks)
+def page_facts(
+    assignment: Assignment, statuses: Collection[SubmissionStatus]
+) -> dict[str, PageFacts]:
+    """Return the facts for each student who has marks."""
+    course, name = assignment.course, assignment.name
+    marks = {each.student.id: each.last_marks for each in statuses if each.last_marks}
+    rubrics, sent = (
+        checklists_for_feedback(course, name, marks),
+        ExportLog(course, name).by_student(),
+    )
+    facts = {}
+    for status in (each for each in statuses if each.last_marks):
+        student, earlier = status.student.id, None
+        if status.final and student in sent:
+            now = Snapshot.of(status.final)
+            earlier = next((each for each in sent[student][::-1] if each.marks.differs(now)), None)
+        facts[student] = PageFacts(status, rubrics.get(student, {}), earlier)
+    return facts
 
 
-def _write(
-    assignment: Assignment, due: dict[str, tuple[Standing, list[Path], str]], rubrics: Rubrics
-) -> None:
+def _write(assignment: Assignment, due: dict[str, tuple[PageFacts, list[Path], str]]) -> None:
     # Not loaded for a run that changes nothing.
     from logitlab.feedback.content import Feedback
     from logitlab.feedback.page import render_page
@@ -75,8 +100,8 @@ def _write(
     mode = course.config.GenerateFeedback.get("permissions", course.directory.groupshared and 664)
 
     def write(student: str) -> None:
-        standing, pages, stamp = due[student]
-        content = render_page(Feedback(assignment, standing, rubrics.get(student, {})))
+        facts, pages, stamp = due[student]
+        content = render_page(Feedback(assignment, facts))
         folder = course.feedback(student, assignment.name)
         for old in set(folder.glob("*.html")).difference(pages):
             old.unlink()
@@ -90,7 +115,7 @@ def _write(
 
 
 def _pages(assignment: Assignment, student: str) -> list[Path]:
-    """The one page goes under each name that nbgrader's exchange could be asked for."""
+    """Return the page's paths: each name that nbgrader's exchange could be asked for."""
     course, names = assignment.course, set(assignment.masters)
     if came_by_exchange(course, student, assignment.name):
         names.update(
@@ -100,7 +125,7 @@ def _pages(assignment: Assignment, student: str) -> list[Path]:
 
 
 def _with_sizes(stamp: str, pages: list[Path]) -> bytes:
-    """So that a page that is deleted, or that nbgrader writes over, is written again."""
+    """Add the pages' sizes, so that one that is deleted or overwritten is written again."""
     return digest([stamp, *(str(p.is_file() and p.stat().st_size) for p in pages)]).encode()
 
 
@@ -108,8 +133,8 @@ def came_by_exchange(course: Course, student: str, assignment: str) -> bool:
     return all((course.autograded(student, assignment) / name).is_file() for name in EXCHANGE_FILES)
 
 
-def _address(graded: Path, folder: Path) -> None:
-    """nbgrader's release stops for the class at a folder that lacks the exchange's files."""
+def _add_exchange_files(graded: Path, folder: Path) -> None:
+    """Give the folder the exchange's files, without which nbgrader's release stops there."""
     for name in EXCHANGE_FILES:
         present = _content(folder / name)
         # With a made-up secret, the page is released under a name that nobody can ask for.

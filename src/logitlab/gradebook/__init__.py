@@ -1,1 +1,1 @@
-"""Reading and writing nbgrader's gradebook, a whole class at a time."""
+"""The marks of a class in nbgrader's gradebook. `store` writes them, and `status` judges them."""

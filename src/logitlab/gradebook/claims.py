@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam
 from sqlalchemy.orm import Session
 
-from logitlab.gradebook.marks import CellKey
+from logitlab.gradebook.entries import CellKey
 from logitlab.gradebook.tables import CLAIMS, about, put, rows
 
 # An open page renews its claim well within this. One that has died soon loses it.

@@ -3,40 +3,44 @@
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
-from urllib.parse import unquote
 
-from nbgrader import api
-from nbgrader.dbutil import ALEMBIC_DIR
-from sqlalchemy import Engine, MetaData, NullPool, create_engine, event, inspect, text
+from sqlalchemy import Engine, NullPool, create_engine, event
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
-from logitlab.course.gradebook_url import gradebook_url
-from logitlab.gradebook.stray import take_in_stray
+from logitlab.course.gradebook_url import gradebook_file, gradebook_url
+from logitlab.gradebook.migrations.schema import upgrade
 from logitlab.support.errors import CourseError
 
 T = TypeVar("T")
 
-OWN_TABLES = MetaData()
-"""Tables that logitlab keeps beside nbgrader's. Each is made on first use."""
 
-
-def transact(course: Course, work: Callable[[Session], T]) -> T:
+def transact(course: Course, work: Callable[[Session], T], *, commit: bool = True) -> T:
     """Run `work` in one transaction, starting it again for as long as the gradebook is locked."""
-    engine = _engine(gradebook_url(course.directory))
+    file = gradebook_file(course.directory)
+    is_absent = not commit and file and not file.exists()
+    engine = _engine("sqlite://" if is_absent else gradebook_url(course.directory))
     waiting = False
     while True:
         try:
-            with Session(engine) as session, session.begin():
-                _add_missing_tables(course, session)
-                return work(session)
+            with Session(engine) as session:
+                upgrade(course, session)
+                outcome = work(session)
+                if commit:
+                    session.commit()
+                return outcome
         except DatabaseError as error:
             if "is locked" not in str(error.orig):
-                raise CourseError(f"{_where(engine)}: {error.orig}") from error
+                raise CourseError(f"{file or engine.url.database}: {error.orig}") from error
             if not waiting:
                 print("Another program has locked the gradebook. Waiting.", flush=True)
             waiting = True
+
+
+def read(course: Course, work: Callable[[Session], T]) -> T:
+    """Run `work` in a transaction that is rolled back, so that nothing can change."""
+    return transact(course, work, commit=False)
 
 
 @cache
@@ -47,27 +51,3 @@ def _engine(url: str) -> Engine:
         # SQLite would lock only at the first write, and a marker could change what we had read.
         event.listen(engine, "begin", lambda begun: begun.exec_driver_sql("BEGIN IMMEDIATE"))
     return engine
-
-
-def _where(engine: Engine) -> str:
-    return unquote(engine.url.database or "").removeprefix("file://")
-
-
-def _add_missing_tables(course: Course, session: Session) -> None:
-    present = inspect(session.connection()).get_table_names()
-    if "alembic_version" not in present:
-        _create_schema(session)
-    if not any(name.startswith("logitlab_") for name in present):
-        take_in_stray(course, session)
-    if OWN_TABLES.tables.keys() - present:
-        OWN_TABLES.create_all(session.connection())
-
-
-def _create_schema(session: Session) -> None:
-    # nbgrader asks the `alembic` on PATH for this, which fails outside an activated environment.
-    from alembic.script import ScriptDirectory
-
-    head = ScriptDirectory(ALEMBIC_DIR).get_current_head()
-    api.Base.metadata.create_all(session.connection())
-    session.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL)"))
-    session.execute(text("INSERT INTO alembic_version VALUES (:head)"), {"head": head})

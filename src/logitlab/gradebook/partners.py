@@ -7,13 +7,13 @@ from sqlalchemy.orm import Session
 from logitlab.course.folder import Course
 from logitlab.course.people import People, Person
 from logitlab.course.receipt import read_receipt
-from logitlab.gradebook.connection import transact
+from logitlab.gradebook.connection import read, transact
 from logitlab.gradebook.students import read_students
 from logitlab.gradebook.tables import PARTNERS, put, rows
 
 
 def save_partners(course: Course, assignment: str, groups: Mapping[str, Iterable[Person]]) -> None:
-    """In place of any saved before. Members who handed nothing in are passed over."""
+    """Replace the saved groups. Members who handed nothing in are passed over."""
     known = read_students(course)
     people = People(
         read_receipt(course.submitted(student, assignment)).person(
@@ -37,6 +37,6 @@ def save_partners(course: Course, assignment: str, groups: Mapping[str, Iterable
 
 
 def read_partners(course: Course, assignment: str) -> dict[str, str]:
-    """Each student's group, where they have one."""
-    found = transact(course, lambda session: rows(session, PARTNERS, assignment=assignment))
+    """Return each student's group, where they have one."""
+    found = read(course, lambda session: rows(session, PARTNERS, assignment=assignment))
     return {row.student: row.team for row in found}

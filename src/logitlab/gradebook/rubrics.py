@@ -1,19 +1,18 @@
 """A question's rubric, the score that its items give, and what students are shown of it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
-from sqlalchemy import Row
 from sqlalchemy.orm import Session
 from traitlets import Bool
 from traitlets.config import Configurable
 
 from logitlab.course.folder import Course
-from logitlab.gradebook.connection import transact
-from logitlab.gradebook.marks import CellKey, Marks
-from logitlab.gradebook.tables import RUBRICS, TICKS, about, put, rows
+from logitlab.gradebook.connection import read
+from logitlab.gradebook.entries import CellKey, Entry
+from logitlab.gradebook.marks import Marks
+from logitlab.gradebook.tables import RUBRICS, about, put, rows
 
 
 class Marking(Configurable):
@@ -50,13 +49,13 @@ class Rubric:
 
 
 def scaled(items: list[Item], old: float, new: float) -> list[Item]:
-    """For a question whose points have changed."""
+    """Return the items scaled from a maximum of `old` points to `new`."""
     ratio = new / old if old else 1
     return [replace(item, points=item.points * ratio) for item in items]
 
 
 def read_rubric(session: Session, assignment: str, key: CellKey) -> Rubric | None:
-    """None until marking begins."""
+    """Return the stored rubric, or None until marking begins."""
     for row in rows(session, RUBRICS, **about(assignment, key)):
         return Rubric([Item(**item) for item in row.rubric], row.scheme, row.out_of)
     return None
@@ -68,51 +67,33 @@ def save_rubric(session: Session, assignment: str, key: CellKey, rubric: Rubric)
     put(session, RUBRICS, about(assignment, key) | values)
 
 
-def _rubrics(session: Session, assignment: str) -> dict[CellKey, list[Item]]:
-    return {
-        (row.notebook, row.cell): [Item(**item) for item in row.rubric]
-        for row in rows(session, RUBRICS, assignment=assignment)
-    }
-
-
 def read_checklists(
     course: Course, assignment: str, marks: Mapping[str, Marks]
 ) -> dict[str, dict[CellKey, Checklist]]:
-    """By student, the items behind each current mark. A deduction is listed only if it applies."""
-
-    def read(session: Session) -> dict[str, dict[CellKey, Checklist]]:
-        rubrics = _rubrics(session, assignment)
-        checklists: dict[str, dict[CellKey, Checklist]] = defaultdict(dict)
-        for row in rows(session, TICKS, assignment=assignment):
-            key = row.notebook, row.cell
-            if row.points is None and _stands(row, marks):
-                checklists[row.student][key] = [
-                    (item.text, round(item.points, 2), item.id in row.ticked)
-                    for item in rubrics.get(key, [])
-                    if not item.removed and (item.points > 0 or item.id in row.ticked)
-                ]
-        return dict(checklists)
-
-    return transact(course, read)
+    """Return the items behind each final mark. A deduction is listed only if it applies."""
+    stored = read(course, lambda session: rows(session, RUBRICS, assignment=assignment))
+    rubrics = {(row.notebook, row.cell): [Item(**item) for item in row.rubric] for row in stored}
+    checklists: dict[str, dict[CellKey, Checklist]] = defaultdict(dict)
+    for student, key, entry in _final_entries(marks):
+        if entry.typed is None:
+            checklists[student][key] = [
+                (item.text, round(item.points, 2), item.id in entry.ticked)
+                for item in rubrics.get(key, [])
+                if not item.removed and (item.points > 0 or item.id in entry.ticked)
+            ]
+    return dict(checklists)
 
 
-def read_markers(
-    course: Course, assignment: str, marks: Mapping[str, Marks]
-) -> dict[tuple[str, CellKey], str]:
-    """Who gave each current mark, by student and cell."""
-    found = transact(course, lambda session: rows(session, TICKS, assignment=assignment))
-    return {
-        (row.student, (row.notebook, row.cell)): row.marker for row in found if _stands(row, marks)
-    }
+def markers_of(marks: Mapping[str, Marks]) -> dict[tuple[str, CellKey], str]:
+    """Return who gave each final mark, by student and cell. The formgrader names nobody."""
+    return {(who, key): entry.marker for who, key, entry in _final_entries(marks) if entry.marker}
 
 
-def _stands(row: Row[Any], marks: Mapping[str, Marks]) -> bool:
-    """Whether the gradebook's mark is still the one that these ticks gave."""
-    own = marks.get(row.student)
-    mark = own and own.cells.get((row.notebook, row.cell))
-    return bool(
-        mark and not mark.needs_marking and row.score is not None and mark.manual == row.score
-    )
+def _final_entries(marks: Mapping[str, Marks]) -> Iterator[tuple[str, CellKey, Entry]]:
+    for student, own in marks.items():
+        for key, mark in own.cells.items():
+            if mark.manual is not None and not mark.needs_marking:
+                yield student, key, mark.entry
 
 
 def checklists_for_feedback(

@@ -3,28 +3,22 @@
 from collections.abc import Iterable
 
 from nbgrader import api
-from sqlalchemy import JSON, Column, String, Table, Text, bindparam, delete, insert, select, update
+from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
 from logitlab.course.people import People, Person
-from logitlab.gradebook.connection import OWN_TABLES, transact
+from logitlab.gradebook.connection import read, transact
+from logitlab.gradebook.tables import STUDENT_DETAILS as DETAILS
+from logitlab.gradebook.tables import put
 from logitlab.support.errors import CourseError
 
 STUDENT = api.Student
 COLUMNS = (STUDENT.id, STUDENT.last_name, STUDENT.first_name, STUDENT.email, STUDENT.lms_user_id)
-DETAILS = Table(
-    "logitlab_student",
-    OWN_TABLES,
-    Column("id", String(128), primary_key=True),
-    Column("other_ids", JSON),
-    Column("section", Text),
-)
-"""What a roster says and nbgrader has no column for: logins, school ids and the section."""
 
 
 def temporary_id(assignment: str, kind: str, number: str) -> str:
-    """An id for someone whom the download identifies within this assignment only."""
+    """Return an id for someone whom the download identifies within this assignment only."""
     return f"{assignment}-{kind}-{number}"
 
 
@@ -33,7 +27,7 @@ def is_temporary(student: str) -> bool:
 
 
 def read_students(course: Course) -> dict[str, Person]:
-    return transact(course, students_in)
+    return read(course, students_in)
 
 
 def students_in(session: Session) -> dict[str, Person]:
@@ -53,7 +47,7 @@ def students_in(session: Session) -> dict[str, Person]:
 
 
 def find_students(course: Course, typed: Iterable[str]) -> list[str]:
-    """The ids for ids, logins, school ids or email addresses. What fits nobody stays as typed."""
+    """Return the id for each id, login or email address. What fits nobody stays as typed."""
     people = People(read_students(course).values())
     ids = []
     for text in typed:
@@ -93,10 +87,9 @@ def _save_details(session: Session, people: Iterable[Person]) -> None:
         old = stored.get(person.id, {"id": person.id, "other_ids": [], "section": ""})
         other_ids = list(person.other_ids) or old["other_ids"]
         row = old | {"other_ids": other_ids, "section": person.section or old["section"]}
-        rows += [row] * (row != old)
-    if rows:
-        session.execute(delete(DETAILS).where(DETAILS.c.id == bindparam("id")), rows)
-        session.execute(insert(DETAILS), rows)
+        if row != old:
+            rows.append(row)
+    put(session, DETAILS, *rows)
 
 
 def _values(person: Person, old: dict[str, str | None]) -> dict[str, str]:

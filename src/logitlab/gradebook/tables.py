@@ -1,46 +1,49 @@
-"""The tables that marking adds to the gradebook, beside nbgrader's own."""
+"""The tables that logitlab keeps in the gradebook, beside nbgrader's own."""
 
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, Float, Row, String, Table, Text, bindparam
+from sqlalchemy import JSON, Boolean, Column, Float, MetaData, Row, String, Table, Text, bindparam
 from sqlalchemy.orm import Session
 
-from logitlab.gradebook.connection import OWN_TABLES
-from logitlab.gradebook.marks import CellKey
+from logitlab.gradebook.entries import CellKey
+
+OWN_TABLES = MetaData()
 
 
-def _table(name: str, keys: str, *columns: Column[Any]) -> Table:
+def _table(name: str, keys: str, **types: Any) -> Table:
     # Keyed by names, as nbgrader's ids change when an assignment is generated again.
-    key = [Column(each, String(128), primary_key=True) for each in ["assignment", *keys.split()]]
+    key = [Column(each, String(128), primary_key=True) for each in keys.split()]
+    columns = [Column(column, kind) for column, kind in types.items()]
     return Table(f"logitlab_{name}", OWN_TABLES, *key, *columns)
 
 
-RUBRICS = _table(
-    "rubric",
-    "notebook cell",
-    Column("scheme", Text),
-    Column("rubric", JSON),
-    Column("out_of", Float),
+GRADED = _table("graded", "assignment student", inputs=Text, files=Text, cells=JSON)
+"""The version of each submission that the gradebook's automatic scores are for."""
+ENTRIES = _table(
+    "hand_mark",
+    "assignment notebook cell student",
+    score=Float,
+    extra=Float,
+    ticked=JSON,
+    typed=Float,
+    finished=Boolean,
+    marker=Text,
+    scored_on=JSON,
+    out_of=Float,
+    auto=Float,
+    comment=Text,
+    commented_on=JSON,
+    flagged=Boolean,
 )
-TICKS = _table(
-    "ticks",
-    "notebook cell student",
-    Column("ticked", JSON),
-    Column("points", Float),
-    Column("finished", Boolean),
-    Column("marker", Text),
-    # The score that these gave. Where the gradebook has another, someone has changed it since.
-    Column("score", Float),
-)
-CLAIMS = _table(
-    "claim",
-    "notebook cell student holder",
-    Column("marker", Text),
-    Column("until", Float),
-)
-SHARES = _table("share", "id", Column("marker", Text), Column("contents", JSON))
-PARTNERS = _table("partner", "student", Column("team", Text))
-CLEARED_FLAGS = _table("cleared_flag", "student flag", Column("marker", Text))
+CELLS = _table("cell", "assignment notebook cell", text=Text, cell_id=Text)
+"""How to recognise each cell of a master when its grade id changes."""
+RUBRICS = _table("rubric", "assignment notebook cell", scheme=Text, rubric=JSON, out_of=Float)
+CLAIMS = _table("claim", "assignment notebook cell student holder", marker=Text, until=Float)
+SHARES = _table("share", "assignment id", marker=Text, contents=JSON)
+PARTNERS = _table("partner", "assignment student", team=Text)
+CLEARED_FLAGS = _table("cleared_flag", "assignment student flag", marker=Text)
+STUDENT_DETAILS = _table("student", "id", other_ids=JSON, section=Text)
+"""What a roster says and nbgrader has no column for: logins, school ids and the section."""
 
 
 def rows(session: Session, table: Table, **where: str) -> list[Row[Any]]:
@@ -50,11 +53,22 @@ def rows(session: Session, table: Table, **where: str) -> list[Row[Any]]:
 def put(session: Session, table: Table, *new: dict[str, Any]) -> None:
     """Add rows, in place of any that have the same keys."""
     if new:
-        same_key = (column == bindparam(column.name) for column in table.primary_key)
-        session.execute(table.delete().where(*same_key), new)
+        remove(session, table, *new)
         session.execute(table.insert(), new)
 
 
+def remove(session: Session, table: Table, *keys: dict[str, Any]) -> None:
+    if keys:
+        same_key = (column == bindparam(column.name) for column in table.primary_key)
+        session.execute(table.delete().where(*same_key), keys)
+
+
+def update_by_id(session: Session, table: Any, changes: list[dict[str, Any]]) -> None:
+    """Update rows of one of nbgrader's tables. Each change has the row's id as `row`."""
+    if changes:
+        session.execute(table.update().where(table.c.id == bindparam("row")), changes)
+
+
 def about(assignment: str, key: CellKey) -> dict[str, str]:
-    """The columns that name a question."""
+    """Return the columns that name a cell."""
     return {"assignment": assignment, "notebook": key[0], "cell": key[1]}

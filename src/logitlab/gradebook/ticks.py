@@ -1,17 +1,14 @@
-"""One question's marks across the class: the items ticked, and the scores that follow."""
+"""One question's marks across the class, as the marking page reads and enters them."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from nbgrader import api
-from sqlalchemy import ColumnElement, and_, bindparam, select
 from sqlalchemy.orm import Session
 
-from logitlab.gradebook.entries import COMMENTS, GRADES
-from logitlab.gradebook.marks import CellKey, keys_of
+from logitlab.gradebook.entries import UNKNOWN, CellKey, State, Version
 from logitlab.gradebook.rubrics import Item, score_of
-from logitlab.gradebook.tables import TICKS, about, put
+from logitlab.gradebook.store import MarkStore, StoredMark
 
 
 class HandMark(NamedTuple):
@@ -30,17 +27,18 @@ class HandMark(NamedTuple):
 
 
 @dataclass(slots=True)
-class Place:
-    """Where one student's mark for the question is kept, and what is there."""
+class GradeRow:
+    """One student's mark for the question."""
 
-    grade_id: str
-    comment_id: str | None
     mark: HandMark
     marker: str
     auto: float | None
     manual: float | None
     extra: float | None
     waiting: bool
+    work: str
+    """`CellResult.work` of the version that the gradebook has."""
+    takes_comment: bool
 
 
 class QuestionMarks:
@@ -48,87 +46,76 @@ class QuestionMarks:
         self, session: Session, assignment: str, key: CellKey, commented: str = ""
     ) -> None:
         """`commented` is the cell that holds its comments: a test uses its answer's."""
-        self._session, self._about = session, about(assignment, key)
-        ids = keys_of(session, assignment)
-        self._cells = [cell for cell in ids if ids[cell] == key]
-        self._comment_cells = [cell for cell in ids if ids[cell] == (key[0], commented or key[1])]
+        self._session, self._assignment, self._key = session, assignment, key
+        self._comment_key = key[0], commented or key[1]
 
-    def read(self, students: Collection[str] | None = None) -> dict[str, Place]:
-        notebook, handed_in = api.SubmittedNotebook.__table__, api.SubmittedAssignment.__table__
-        student, grade, ticks = handed_in.c.student_id, GRADES.c, TICKS.c
-        its_comment = COMMENTS.c.cell_id.in_(self._comment_cells)
-        query = (
-            select(student, grade.id, grade.auto_score, grade.manual_score, grade.extra_credit)
-            .add_columns(grade.needs_manual_grade, COMMENTS.c.id, COMMENTS.c.manual_comment)
-            .add_columns(ticks.ticked, ticks.points, ticks.finished, ticks.marker, ticks.score)
-            .select_from(GRADES)
-            .join(notebook, notebook.c.id == grade.notebook_id)
-            .join(handed_in, handed_in.c.id == notebook.c.assignment_id)
-            .outerjoin(COMMENTS, and_(COMMENTS.c.notebook_id == grade.notebook_id, its_comment))
-            .outerjoin(TICKS, and_(ticks.student == student, self._its_ticks))
-            .where(grade.cell_id.in_(self._cells))
-        )
-        query = query if students is None else query.where(student.in_(students))
-        return {row[0]: _place(*row[1:]) for row in self._session.connection().execute(query).all()}
+    def read(self, students: Collection[str] | None = None) -> dict[str, GradeRow]:
+        rows = {}
+        for student, (own, commented) in self._load(students)[1].items():
+            entry, state = own.entry, own.state
+            mark = HandMark(
+                entry.ticked,
+                entry.typed,
+                commented.entry.comment,
+                entry.finished,
+                state.is_outdated,
+            )
+            scores = own.auto, entry.score, entry.extra
+            waiting, takes_comment = state is not State.FINAL, bool(commented.comment_id)
+            rows[student] = GradeRow(
+                mark, entry.marker, *scores, waiting, own.graded.work, takes_comment
+            )
+        return rows
 
     def write(
-        self, places: dict[str, Place], mark: HandMark, score: float | None, marker: str
+        self, seen: Mapping[str, str], mark: HandMark, score: float | None, marker: str
     ) -> None:
-        """As the formgrader would, so the mark belongs to the work that is in autograded/."""
-        grades = [
-            {"row": place.grade_id, "needs_manual_grade": score is None and place.auto is None}
-            for place in places.values()
-        ]
-        self._update(GRADES, grades, manual_score=score)
-        comments = [{"row": place.comment_id} for place in places.values()]
-        self._update(COMMENTS, comments, manual_comment=mark.comment or None)
-        values = {"ticked": mark.ticked, "points": mark.points, "finished": mark.finished}
-        shared = self._about | values | {"marker": marker, "score": score}
-        put(self._session, TICKS, *(shared | {"student": student} for student in places))
+        """Give each student the mark. `seen` has the `CellResult.work` that the marker saw."""
+        store, cells = self._load(seen)
+        for student, (own, commented) in cells.items():
+            if mark.outdated:  # Undoing a confirmation sends it back for a second look.
+                is_known = not own.entry.scored_on.is_same_work(own.graded)
+                scored_on = commented_on = own.entry.scored_on if is_known else UNKNOWN
+            elif seen[student] == own.graded.work:
+                scored_on, commented_on = own.graded, commented.graded
+            else:
+                scored_on = commented_on = Version(seen[student] or UNKNOWN.work)
+            own.entry = replace(
+                own.entry,
+                score=score,
+                ticked=mark.ticked,
+                typed=mark.points,
+                finished=mark.finished,
+                marker=marker,
+                scored_on=scored_on,
+                out_of=own.points,
+                auto=own.auto,
+            )
+            if commented.comment_id:
+                entry = commented.entry
+                commented.entry = replace(entry, comment=mark.comment, commented_on=commented_on)
+        store.save()
 
-    def rescore(self, items: list[Item], most: float) -> None:
-        """Make every mark that comes from ticks follow a changed rubric."""
-        grades, ticks = [], []
-        for student, place in self.read().items():
-            if place.mark.points is None and place.manual is not None:
-                score = place.mark.score(items, most)
-                grades.append({"row": place.grade_id, "manual_score": score})
-                ticks.append({"whose": student, "score": score})
-            elif not place.marker:
-                # Ticks that the formgrader overruled must not come back by a chance equal score.
-                ticks.append({"whose": student, "score": -1})
-        self._update(GRADES, grades)
-        if ticks:
-            whose = TICKS.update().where(self._its_ticks, TICKS.c.student == bindparam("whose"))
-            self._session.execute(whose, ticks)
+    def rescore(self, items: list[Item], most: float) -> dict[str, tuple[float, float]]:
+        """Make marks from ticks follow a changed rubric. Return the old and new ones that moved."""
+        (store, cells), moved = self._load(None), {}
+        for student, (own, _) in cells.items():
+            entry = own.entry
+            score = score_of(items, entry.ticked, most)
+            if entry.typed is None and entry.score is not None and entry.score != score:
+                moved[student] = entry.score, score
+                out_of = entry.out_of if entry.out_of == most else None
+                own.entry = replace(entry, score=score, out_of=out_of)
+        store.save()
+        return moved
 
-    @property
-    def _its_ticks(self) -> ColumnElement[bool]:
-        return and_(*(TICKS.c[name] == value for name, value in self._about.items()))
-
-    def _update(self, table: Any, changes: list[dict[str, Any]], **shared: Any) -> None:
-        if changes:
-            statement = table.update().where(table.c.id == bindparam("row"))
-            self._session.execute(statement, [change | shared for change in changes])
-
-
-def _place(
-    grade_id: str,
-    auto: float | None,
-    manual: float | None,
-    extra: float | None,
-    flagged: bool,
-    comment_id: str | None,
-    comment: str | None,
-    ticked: list[str] | None,
-    points: float | None,
-    finished: bool | None,
-    marker: str | None,
-    score: float | None,
-) -> Place:
-    if ticked is None or score != manual:
-        ticked, points, finished, marker = [], manual, manual is not None, ""
-    has_score = manual is not None
-    mark = HandMark(tuple(ticked), points, comment or "", bool(finished), flagged and has_score)
-    waiting = flagged or has_score and not finished
-    return Place(grade_id, comment_id, mark, marker or "", auto, manual, extra, waiting)
+    def _load(
+        self, students: Collection[str] | None
+    ) -> tuple[MarkStore, dict[str, tuple[StoredMark, StoredMark]]]:
+        """Return the store, and each student's graded cell with the one that holds its comment."""
+        store = MarkStore(self._session, self._assignment, students, {self._key, self._comment_key})
+        return store, {
+            student: (mark, store.submissions[student].cells.get(self._comment_key, mark))
+            for student, key, mark in store
+            if key == self._key and mark.grade_id
+        }

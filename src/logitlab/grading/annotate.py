@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from logitlab.course.record import CellResult
+from logitlab.course.result import CellResult
 from logitlab.notebook.cells import EXPERIMENT, Cell, Output
 from logitlab.notebook.outputs import cleaned, notice, picture_in
 from logitlab.runners.job import Run

@@ -1,22 +1,25 @@
 """Grading a class: what has changed is graded in parallel, and one process records it."""
 
 import contextlib
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property, partial
+
+from sqlalchemy.orm import Session
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.config import refuse_unsupported
-from logitlab.course.flags import Flag, FlagKind
+from logitlab.course.flags import Flag
 from logitlab.course.folder import Course
-from logitlab.course.record import read_record
+from logitlab.course.result import SubmissionResult
 from logitlab.feedback.writer import copy_exchange_files, write_pages
-from logitlab.gradebook.adoption import adopt_hand_marks
-from logitlab.gradebook.freshness import outdated
-from logitlab.gradebook.late.deadlines import Deadlines, read_timestamp
-from logitlab.gradebook.marks import Marks, read_marks
-from logitlab.gradebook.recording import Recorder
-from logitlab.gradebook.standing import Standing, lacks_marks, standings_in
-from logitlab.gradebook.structure import save_structure
+from logitlab.gradebook.connection import transact
+from logitlab.gradebook.late.deadlines import read_timestamp
+from logitlab.gradebook.marks import Marks
+from logitlab.gradebook.recording import save_result, save_timestamps
+from logitlab.gradebook.status import ClassMarks, Statuses, read_statuses, save_lateness
+from logitlab.gradebook.structure import save_structure, update_structure
 from logitlab.gradebook.students import find_students
 from logitlab.grading.container import open_grader
 from logitlab.grading.nbgrader_settings import AutogradeSettings
@@ -31,29 +34,33 @@ class Options:
     isolation: Isolation = Isolation.FULL
     force: bool = False
     run_all: bool = False
+    dry_run: bool = False
 
 
 @dataclass
 class ClassResult:
     assignment: Assignment
-    marks: dict[str, Marks] = field(default_factory=dict)
-    graded: list[str] = field(default_factory=list)
-    flags: dict[str, list[Flag]] = field(default_factory=dict)
-    unmarked: set[str] = field(default_factory=set)
-    """Students with a notebook that couldn't be graded, whose total would mislead."""
-    failures: list[str] = field(default_factory=list)
-    """Students on whom the grader itself failed."""
+    before: Statuses
+    statuses: Statuses
+    graded: list[str]
+    warnings: list[str]
+    """Those that are about no one submission."""
+    dry_run: bool
 
-    def add(self, standing: Standing) -> None:
-        student, marks, record = standing.student.id, standing.last_marks, standing.record
-        assert marks
-        self.marks[student] = marks
-        if standing.flags:
-            self.flags[student] = standing.flags
-        if record and lacks_marks(record, marks):
-            self.unmarked.add(student)
-        if record and not record.inputs:
-            self.failures.append(student)
+    @cached_property
+    def marks(self) -> dict[str, Marks]:
+        return {student: each.marks for student, each in self.statuses.items() if each.marks}
+
+    @property
+    def flags(self) -> dict[str, list[Flag]]:
+        return {student: each.flags for student, each in self.statuses.items() if each.flags}
+
+    @property
+    def failures(self) -> list[str]:
+        """Students on whom the grader itself failed."""
+        return [
+            who for who, each in self.statuses.items() if each.result and not each.result.inputs
+        ]
 
 
 def grade_class(
@@ -63,25 +70,31 @@ def grade_class(
     with course.exclusively():
         course.require(name)
         refuse_unsupported(course.config, "grade")
-        assignment = prepare(course, name)
-        students = _students(course, name, chosen)
-        Deadlines.of(course)  # A slip in these settings is better heard of before the long wait.
-        outcome = ClassResult(assignment, graded=students)
-        if not (options.force or options.run_all):
-            outcome.graded = outdated(assignment, students, read_marks(course, name))
-        if outcome.graded:
-            _grade(assignment, outcome.graded, options)
-        _save_timestamps(course, name, students)
-        for student in students:
-            copy_exchange_files(course.submitted(student, name), course.autograded(student, name))
-        standings, strays = standings_in(assignment, {}, students, just_graded=True)
-        for standing in standings.values():
-            outcome.add(standing)
-        if strays:
-            # A misspelt id in the extensions belongs to no submission, and still needs saying.
-            outcome.flags["?"] = [Flag(FlagKind.SENTENCE, detail=note) for note in strays]
-        write_pages(assignment, standings.values())
-    return outcome
+        assignment, students = prepare(course, name), _students(course, name, chosen)
+        before, _ = read_statuses(assignment, students)
+        results = {student: each.result for student, each in before.items() if each.result}
+        due = [each for each in students if options.force or options.run_all or each not in results]
+        if due:
+            results.update(_grade(assignment, due, options))
+
+        def finish(session: Session) -> ClassMarks:
+            if options.dry_run and due:
+                update_structure(session, assignment)
+                for student in due:
+                    save_result(session, name, student, results[student])
+            save_timestamps(session, name, _timestamps(course, name, students))
+            return ClassMarks(session, course, name, students)
+
+        marks = transact(course, finish, commit=not options.dry_run)
+        statuses = marks.statuses(assignment, results)
+        if not options.dry_run:
+            save_lateness(course, name, statuses.values())
+            for student in students:
+                copy_exchange_files(
+                    course.submitted(student, name), course.autograded(student, name)
+                )
+            write_pages(assignment, statuses.values())
+    return ClassResult(assignment, before, statuses, due, marks.warnings, options.dry_run)
 
 
 def _students(course: Course, name: str, chosen: list[str] | None) -> list[str]:
@@ -97,27 +110,35 @@ def _students(course: Course, name: str, chosen: list[str] | None) -> list[str]:
     return sorted(set(chosen)) if chosen else students
 
 
-def _grade(assignment: Assignment, students: list[str], options: Options) -> None:
+def _grade(
+    assignment: Assignment, students: list[str], options: Options
+) -> Iterator[tuple[str, SubmissionResult]]:
+    """Grade the students, and unless it is a dry run, store each result as it comes."""
     course, name = assignment.course, assignment.name
+    settings = AutogradeSettings(course, name)
     with open_grader(assignment, options.isolation, options.run_all) as grader:
         for note in grader.notes:
             print(note, flush=True)
-        adopt_hand_marks(assignment, students)
-        save_structure(course, name, {n: s.recorded for n, s in assignment.stripped.items()})
-        settings = AutogradeSettings(course, name)
-        for student in students:
-            settings.before(student)
-        recorder = Recorder(course, name)
+        if not options.dry_run:
+            save_structure(assignment)
+            for student in students:
+                settings.before(student)
         with contextlib.closing(grader.grade_each(students)) as results:
             for student, graded in with_progress(results, len(students), f"Grading {name}"):
-                recorder.record(student, graded.result, read_record(course, student, name))
-                graded.write(assignment, student)
-                settings.after(student)
+                if not options.dry_run:
+                    # Files first: an entry made in between is then doubted, and never trusted.
+                    graded.write(assignment, student)
+                    save = partial(
+                        save_result, assignment=name, student=student, result=graded.result
+                    )
+                    transact(course, save)
+                    settings.after(student)
+                yield student, graded.result
 
 
-def _save_timestamps(course: Course, name: str, students: list[str]) -> None:
+def _timestamps(course: Course, name: str, students: list[str]) -> dict[str, datetime | None]:
     timestamps: dict[str, datetime | None] = dict.fromkeys(students)
     for student in students:
-        with contextlib.suppress(CourseError):  # Its standing says so.
+        with contextlib.suppress(CourseError):  # Its status says so.
             timestamps[student] = read_timestamp(course.submitted(student, name))
-    Recorder(course, name).save_timestamps(timestamps)
+    return timestamps

@@ -23,7 +23,7 @@ from traitlets.config import Config
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import CONFIG_FILE, Course
 from logitlab.course.limits import Limits
-from logitlab.course.record import Record
+from logitlab.course.result import SubmissionResult
 from logitlab.course.submission import read_submission
 from logitlab.grading.grader import Graded, Grader
 from logitlab.runners.course_copy import course_files
@@ -96,7 +96,10 @@ class ContainerGrader:
         for _ in ids:
             reply = self._receive()
             graded = {name: base64.b64decode(content) for name, content in reply["files"].items()}
-            yield ids[reply["number"]], Graded(Record.load(json.loads(reply["result"])), graded)
+            yield (
+                ids[reply["number"]],
+                Graded(SubmissionResult.load(json.loads(reply["result"])), graded),
+            )
 
     def _send(self, files: Iterable[tuple[str, bytes]], request: Any) -> None:
         # If the container has ended, its last reply says why.

@@ -1,7 +1,7 @@
 """From a test's verdict to the result that is stored, with what the student is told."""
 
 from logitlab.checks.diagnosis import STAND_IN
-from logitlab.course.record import CellResult
+from logitlab.course.result import CellResult
 from logitlab.marking.verdict import Verdict
 
 STAND_IN_HINT = "It calls a library routine that does the exercise for you, so it earns no marks."

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from logitlab.checks.names import plain_python
 from logitlab.course.assignment import Assignment
 from logitlab.course.flags import Flag, FlagKind
-from logitlab.course.record import RECORD_FILE, CellResult, Record
+from logitlab.course.result import RESULT_FILE, CellResult, SubmissionResult
 from logitlab.course.submission import Submission, read_submission
 from logitlab.grading.annotate import annotated
 from logitlab.grading.explain import cell_result
@@ -33,18 +33,18 @@ BLANK_NOTICE = "**This notebook is blank: no submitted file could be graded in i
 
 @dataclass
 class Graded:
-    result: Record
+    result: SubmissionResult
     files: dict[str, bytes]
     """The graded notebooks and the student's other files."""
 
     def write(self, assignment: Assignment, student: str) -> None:
         """Make this the student's folder in autograded/."""
         folder = assignment.course.autograded(student, assignment.name)
-        replace_tree(folder, self.files | {RECORD_FILE: self.result.dump()})
+        replace_tree(folder, self.files | {RESULT_FILE: self.result.dump()})
         # So that a marker can run the notebook. Windows may refuse links, which costs only that.
         with contextlib.suppress(OSError, ValueError):
             source = os.path.relpath(assignment.source.resolve(), folder.resolve())
-            for entry in {name.partition("/")[0] for name in assignment.support} - {RECORD_FILE}:
+            for entry in {name.partition("/")[0] for name in assignment.support} - {RESULT_FILE}:
                 (folder / entry).symlink_to(os.path.join(source, entry))
 
 
@@ -90,7 +90,9 @@ class Grader:
     def grade(self, submission: Submission) -> Graded:
         """Grade a submission, and write nothing. A failure of the grader gives no mark."""
         masters = self.assignment.masters
-        result = Record(submission.inputs(self.assignment), files=digest_tree(submission.files))
+        result = SubmissionResult(
+            submission.inputs(self.assignment), files=digest_tree(submission.files)
+        )
         try:
             found = match_files(self.assignment, submission)
             files = other_files(self.assignment, submission, found)

@@ -17,9 +17,9 @@ from nbgrader.server_extensions.formgrader import base
 from logitlab import handover
 from logitlab.course.folder import Course
 from logitlab.course.gradebook_url import gradebook_url, is_misread
-from logitlab.course.record import RECORD_FILE
+from logitlab.course.result import RESULT_FILE
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.late.deadlines import settled_marks
+from logitlab.gradebook.status import read_class_marks
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import number
 
@@ -34,7 +34,7 @@ def is_ours(directory: CourseDirectory) -> bool:
     if "logitlab" in str(directory.config.Autograde.get("exporter_class")):
         return True
     folders = glob.escape(directory.format_path(directory.autograded_directory, "\0", "\0"))
-    return any(glob.iglob(str(Path(folders.replace("\0", "*"), RECORD_FILE))))
+    return any(glob.iglob(str(Path(folders.replace("\0", "*"), RESULT_FILE))))
 
 
 def gradebook_of(directory: CourseDirectory) -> str:
@@ -73,7 +73,7 @@ class CourseAPI(NbGraderAPI):
         graded = [each for each in submissions if each["autograded"] and self._is_ours]
         try:
             marks = {
-                name: settled_marks(Course(Path(self.coursedir.root)), name)[0]
+                name: read_class_marks(Course(Path(self.coursedir.root)), name).marks
                 for name in {each["name"] for each in graded}
             }
         except CourseError as error:

@@ -2,43 +2,44 @@
 
 from pathlib import Path
 
+from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.people import People, Person
-from logitlab.gradebook.late.deadlines import due_date, settled_marks
-from logitlab.gradebook.late.overrides import read_ruling
+from logitlab.gradebook.connection import read
+from logitlab.gradebook.late.deadlines import due_date
+from logitlab.gradebook.late.overrides import read_override
 from logitlab.gradebook.late.policy import Deadlines
 from logitlab.gradebook.late.sheet import LateSheet, read_late_rows
+from logitlab.gradebook.status import read_statuses, save_lateness
 from logitlab.gradebook.students import read_students
 from logitlab.support.listing import section
 from logitlab.support.sheet import count, number
 
 
 def update_late_sheet(course: Course, assignment: str, given: Path | None) -> list[str]:
-    """Returns the lines to print."""
-    course.require(assignment)
-    sheet = LateSheet(course, assignment)
+    """Add the given rows and any that are needed, and return the lines to print."""
+    work, sheet = Assignment(course, assignment), LateSheet(course, assignment)
     with course.exclusively():
-        students = read_students(course)
         is_other = given and given.resolve() != sheet.path
         rows = read_late_rows(given) if given and is_other else []
-        settings, due = Deadlines.of(course), due_date(course, assignment)
+        due = read(course, lambda session: due_date(session, course, assignment))
         for row in rows:
-            read_ruling(row, settings.timezone, due)  # Nothing is taken from a sheet with a slip.
-        people = People(students.values())
+            # Nothing is taken from a sheet with a slip.
+            read_override(row, Deadlines.of(course).timezone, due)
+        people = People(read_students(course).values())
         if rows or not sheet.path.exists():
             sheet.add(row.cells | {"student": _best_id(row.ids, people)} for row in rows)
-        marks, lateness = settled_marks(course, assignment)
+        statuses, warnings = read_statuses(work)
+        save_lateness(course, assignment, statuses.values())
     penalties = [
-        f"{students[student]}: {count(lateness[student].days, 'day')}, {number(own.taken_off)} off"
-        for student, own in marks.items()
-        if lateness[student].days
+        f"{each.student}: {count(each.lateness.days, 'day')}, {number(marks.taken_off)} off"
+        for each in statuses.values()
+        if each.lateness.days and (marks := each.last_marks)
     ]
-    notes = [
-        f"{students.get(who, who)}: {each.note}" for who, each in lateness.items() if each.note
-    ]
+    notes = [f"{s.student}: {s.lateness.note}" for s in statuses.values() if s.lateness.note]
     return [
         *section("Late", penalties),
-        *section("To check", notes),
+        *section("To check", [*warnings, *notes]),
         f"Times, extensions and waivers go in {sheet.path}.",
     ]
 

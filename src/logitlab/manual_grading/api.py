@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from logitlab.gradebook import claims
 from logitlab.gradebook.claims import Claim
-from logitlab.gradebook.cleared_flags import set_flag_cleared
 from logitlab.gradebook.connection import transact
+from logitlab.gradebook.status import set_flag_cleared
 from logitlab.gradebook.students import find_students
-from logitlab.gradebook.ticks import Place
+from logitlab.gradebook.ticks import GradeRow
 from logitlab.manual_grading import students
 from logitlab.manual_grading.cache import AnswerCache, cache_for
 from logitlab.manual_grading.editor import QuestionEditor, item_from, mark_from
@@ -64,7 +64,7 @@ class MarkingApi:
 
         def choose(
             editor: QuestionEditor,
-        ) -> tuple[Json, list[str], dict[str, Place], Claim | None]:
+        ) -> tuple[Json, list[str], dict[str, GradeRow], Claim | None]:
             session, key = editor.session, editor.question.key
             changed = bool(saving and self._enter(editor, **saving))
             way, places = "at" if changed else move, editor.marks.read()
@@ -153,7 +153,7 @@ class MarkingApi:
         return transact(self._cache.course, run)
 
     def _card(
-        self, name: str, group: list[str], places: dict[str, Place], claim: Claim | None
+        self, name: str, group: list[str], places: dict[str, GradeRow], claim: Claim | None
     ) -> Json:
         cache, place = self._cache, places[group[0]]
         question = cache.questions[name]
@@ -190,7 +190,7 @@ def _rubric(editor: QuestionEditor) -> Json:
     }
 
 
-def _comments(places: list[Place]) -> list[str]:
+def _comments(places: list[GradeRow]) -> list[str]:
     """Each line of the comments so far, the most used first."""
     lines = Counter(line.strip() for place in places for line in place.mark.comment.splitlines())
     return [line for line, _ in lines.most_common(MOST_COMMENTS) if line]

@@ -12,11 +12,10 @@ from logitlab.answers.work import StudentWork
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import CONFIG_FILE, Course
 from logitlab.course.people import Person
-from logitlab.course.record import RECORD_FILE, Record, read_record
+from logitlab.course.result import RESULT_FILE, SubmissionResult, read_result
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.recording import result_for
 from logitlab.gradebook.students import students_in
-from logitlab.gradebook.ticks import HandMark, Place
+from logitlab.gradebook.ticks import GradeRow, HandMark
 from logitlab.manual_grading.similar import similar_order
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest
@@ -32,7 +31,7 @@ class WrittenAnswer:
 @dataclass(frozen=True)
 class GradedWork:
     version: tuple[int, int]
-    record: Record
+    record: SubmissionResult
     written: dict[str, WrittenAnswer]
     """By question. A notebook that is missing, or that couldn't be graded, has none."""
 
@@ -72,14 +71,12 @@ class AnswerCache:
     def version_of(self, student: str, question: Question) -> str:
         """A digest of the work, or "" while it is being regraded."""
         graded = self.graded.get(student)
-        return (
-            result_for(graded.record, question.key).work if graded and graded.record.inputs else ""
-        )
+        return graded.record.of_cell(question.key).work if graded and graded.record.inputs else ""
 
     def refresh(self, students: Iterable[str]) -> None:
         for student in students:
             if student not in self._record_files:
-                path = self.course.autograded(student, self.name) / RECORD_FILE
+                path = self.course.autograded(student, self.name) / RESULT_FILE
                 self._record_files[student] = str(path)
             try:
                 status = os.stat(self._record_files[student])
@@ -91,7 +88,7 @@ class AnswerCache:
                 self._read(student, version)
 
     def groups(
-        self, session: Session, question: Question, places: dict[str, Place]
+        self, session: Session, question: Question, places: dict[str, GradeRow]
     ) -> list[list[str]]:
         """Students who wrote the same and have the same mark so far, with similar answers adjacent.
 
@@ -115,13 +112,13 @@ class AnswerCache:
         return [groups[key] for key in sorted(groups, key=lambda key: ranks[key[0]])]
 
     def _read(self, student: str, version: tuple[int, int]) -> None:
-        record = read_record(self.course, student, self.name)
+        record = read_result(self.course, student, self.name)
         if record is None:
             self.graded.pop(student, None)
             return
         work, written = self.work(student), {}
         for question in self.by_hand:
-            result = result_for(record, question.key)
+            result = record.of_cell(question.key)
             if result.work:
                 answer = work.answer(question)
                 text = " ".join(cell.source for cell in answer.own)

@@ -8,14 +8,12 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from logitlab.answers.questions import Question
-from logitlab.gradebook.by_hand import enter_mark
 from logitlab.gradebook.rubrics import Item, Rubric, read_rubric, save_rubric, scaled
-from logitlab.gradebook.ticks import HandMark, Place, QuestionMarks
+from logitlab.gradebook.ticks import GradeRow, HandMark, QuestionMarks
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.support.errors import CourseError
 
 MAX_TEXT = 20_000
-OLDER = "older"
 
 
 class Conflict(CourseError):
@@ -52,24 +50,21 @@ class QuestionEditor:
         for place in places.values():
             if place.mark not in (was, mark):
                 raise Conflict(f"{who_marked(place)} changed this mark meanwhile, so it was kept.")
-        self.write(places, mark, marker)
-        course, name, key = self._cache.course, self._cache.name, self.question.key
-        changed = self.changed_work(seen)
-        for student in seen if mark.outdated else changed:
-            version = OLDER if mark.outdated else seen[student] or OLDER
-            enter_mark(self.session, course, name, student, key, version)
-        return bool(changed)
+        self.write(seen, places, mark, marker)
+        return bool(self.changed_work(seen))
 
-    def write(self, places: dict[str, Place], mark: HandMark, marker: str) -> None:
+    def write(
+        self, seen: Mapping[str, str], places: dict[str, GradeRow], mark: HandMark, marker: str
+    ) -> None:
         most = self.question.points
         if set(mark.ticked) - {item.id for item in self.rubric.items}:
             raise Conflict("The scheme has changed since this was shown.")
         if not mark.outdated and not 0 <= (mark.points or 0) <= most:
             raise CourseError(f"A score here is from 0 to {most:g}, and this is {mark.points:g}.")
-        if mark.comment and not all(place.comment_id for place in places.values()):
+        if mark.comment and not all(place.takes_comment for place in places.values()):
             raise CourseError(f"{self.question.title} has no answer cell to hold a comment.")
         self.keep_rubric()
-        self.marks.write(places, mark, mark.score(self.rubric.items, most), marker)
+        self.marks.write(seen, mark, mark.score(self.rubric.items, most), marker)
 
     def item(self, name: str) -> Item | None:
         return next((item for item in self.rubric.items if item.id == name), None)
@@ -85,7 +80,7 @@ class QuestionEditor:
         self.marks.rescore(self.rubric.items, self.question.points)
 
 
-def who_marked(place: Place) -> str:
+def who_marked(place: GradeRow) -> str:
     return place.marker or "Someone, or a regrade,"
 
 

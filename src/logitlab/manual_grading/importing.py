@@ -17,11 +17,10 @@ from sqlalchemy.orm import Session
 from logitlab.course.limits import MB
 from logitlab.gradebook import claims
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.freshness import outdated
-from logitlab.gradebook.marks import read_marks
 from logitlab.gradebook.rubrics import Item
+from logitlab.gradebook.status import Stage, read_statuses
 from logitlab.gradebook.tables import SHARES, put, rows
-from logitlab.gradebook.ticks import HandMark, Place
+from logitlab.gradebook.ticks import GradeRow, HandMark
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.manual_grading.editor import Conflict, QuestionEditor, item_from, mark_from
 from logitlab.manual_grading.sharing import FORMAT
@@ -73,9 +72,8 @@ def import_marks(cache: AnswerCache, paths: list[Path]) -> ImportSummary:
 
     with course.exclusively():
         imported = transact(course, take_all)
-        marks = read_marks(course, cache.name)
-        present = sorted(marks.keys() & set(course.students(cache.name)))
-        imported.ungraded = outdated(cache.assignment, present, marks)
+        statuses, _ = read_statuses(cache.assignment)
+        imported.ungraded = [who for who, each in statuses.items() if each.stage is Stage.CHANGED]
     return imported
 
 
@@ -160,7 +158,7 @@ class _Importer:
         places, describe = editor.marks.read(), partial(_described, editor)
         seen = {s: last["work"] for students, _, _ in marks for s, last in students.items()}
         changed = set(editor.changed_work(seen)) | seen.keys() - places.keys()
-        accepted: dict[HandMark, dict[str, Place]] = defaultdict(dict)
+        accepted: dict[HandMark, dict[str, GradeRow]] = defaultdict(dict)
         for students, at, mark in marks:
             for student, last in students.items():
                 person = self._cache.people.get(student, student)
@@ -177,7 +175,7 @@ class _Importer:
                     other = place.marker or "the formgrader"
                     self._imported.conflicts.append(f"{entry}; {other} gave {describe(place.mark)}")
         for mark, own in accepted.items():
-            editor.write(own, mark, self._marker)
+            editor.write({student: seen[student] for student in own}, own, mark, self._marker)
         returned = [student for students, _, mark in marks if mark.finished for student in students]
         claims.release_from_files(self._session, self._cache.name, editor.question.key, returned)
 

@@ -8,13 +8,9 @@ from sqlalchemy.orm import Session
 
 from logitlab.answers.questions import Question
 from logitlab.answers.work import StudentWork
-from logitlab.course.flags import Flag, FlagKind
-from logitlab.course.receipt import read_receipt
-from logitlab.gradebook.cleared_flags import flag_key, read_cleared_flags
-from logitlab.gradebook.connection import transact
-from logitlab.gradebook.marks import CellMark, Marks, marks_in, read_marks
-from logitlab.gradebook.recording import result_for
-from logitlab.gradebook.standing import lacks_marks
+from logitlab.gradebook.connection import read, transact
+from logitlab.gradebook.marks import CellMark, Marks
+from logitlab.gradebook.status import Stage, read_statuses
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.manual_grading.editor import QuestionEditor
 from logitlab.manual_grading.views import answer_view, file_views, macros, own_cell
@@ -61,42 +57,22 @@ def find(cache: AnswerCache, typed: str) -> str:
 
 
 def _flagged(cache: AnswerCache) -> Iterator[tuple[str, str, list[str]]]:
-    cleared = read_cleared_flags(cache.course, cache.name)
-    for student, marks in read_marks(cache.course, cache.name).items():
-        if graded := cache.graded.get(student):
-            reasons = cleared.remaining(student, graded.record, _flags(cache, student))
-            if any(mark.outdated for mark in marks.cells.values()):
-                reasons.append(Flag(FlagKind.SENTENCE, detail="A mark needs a second look."))
-            if lacks_marks(graded.record, marks) and not reasons:
-                reasons.append(Flag(FlagKind.SENTENCE, detail="A notebook has no mark."))
-            if reasons:
-                yield (
-                    cache.alias(student),
-                    str(cache.people[student]),
-                    list(map(cache.assignment.describe, reasons)),
-                )
-
-
-def _flags(cache: AnswerCache, student: str) -> list[Flag]:
-    receipt = read_receipt(cache.course.submitted(student, cache.name))
-    notes = [Flag(FlagKind.SENTENCE, detail=note) for note in receipt.notes]
-    return list(dict.fromkeys([*notes, *cache.graded[student].record.flags]))
+    for student, status in read_statuses(cache.assignment)[0].items():
+        reasons = list(map(cache.assignment.describe, status.flags))
+        if status.stage is Stage.UNGRADABLE and not reasons:
+            reasons.append("A notebook has no mark.")
+        if reasons and student in cache.graded:
+            yield cache.alias(student), str(status.student), reasons
 
 
 def student_view(cache: AnswerCache, student: str) -> str:
     cache.refresh([student])
     if student not in cache.graded:
         raise CourseError(f"That work isn't graded. Run `logitlab grade {cache.name}`.")
-    work, record = cache.work(student), cache.graded[student].record
-
-    def read(session: Session) -> tuple[Marks, list[ExerciseRow]]:
-        marks = marks_in(session, cache.name, student).get(student, Marks())
-        graded = [each for each in cache.questions.values() if each.key in marks.cells]
-        return marks, [_row(session, cache, work, each, marks) for each in graded]
-
-    marks, rows = transact(cache.course, read)
-    flags = _flags(cache, student)
-    left = read_cleared_flags(cache.course, cache.name).remaining(student, record, flags)
+    work, status = cache.work(student), read_statuses(cache.assignment, [student])[0][student]
+    marks = status.last_marks or Marks()
+    graded = [each for each in cache.questions.values() if each.key in marks.cells]
+    rows = read(cache.course, lambda s: [_row(s, cache, work, each, marks) for each in graded])
     others = [
         own_cell(work, notebook, cell)
         for notebook in cache.assignment.masters
@@ -108,8 +84,8 @@ def student_view(cache: AnswerCache, student: str) -> str:
         str(work.student),
         marks,
         [
-            (flag_key(record, flag), cache.assignment.describe(flag), flag not in left)
-            for flag in flags
+            (status.flag_key(flag), cache.assignment.describe(flag), flag in status.cleared)
+            for flag in (*status.flags, *status.cleared)
         ],
         rows,
         [*others, *file_views(work, "".join(others))],
@@ -121,7 +97,7 @@ def _row(
 ) -> ExerciseRow:
     student, editor = work.student.id, QuestionEditor(session, cache, question)
     graded, place = cache.graded[student], editor.marks.read([student])[student]
-    result = result_for(graded.record, question.key)
+    result = graded.record.of_cell(question.key)
     if question.is_test:
         cells = [cell for cell in work.cells(question.key[0]) if cell.grade_id == question.answer]
         shown = [code_html(cell.source, tuple(result.lines)) for cell in cells if question.answer]

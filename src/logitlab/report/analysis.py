@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from logitlab.course.folder import Course
-from logitlab.gradebook.marks import CellKey, Marks
-from logitlab.gradebook.rubrics import read_checklists, read_markers
-from logitlab.gradebook.standing import Standing, lacks_marks
+from logitlab.gradebook.entries import CellKey
+from logitlab.gradebook.marks import Marks
+from logitlab.gradebook.rubrics import markers_of, read_checklists
+from logitlab.gradebook.status import SubmissionStatus
 
 FEWEST_FOR_DISCRIMINATION = 10
 BANDS = 10
@@ -77,13 +78,12 @@ class Analysis:
         return sorted(lost, key=lambda each: each.mean or 0)
 
 
-def is_graded(standing: Standing) -> bool:
+def is_graded(standing: SubmissionStatus) -> bool:
     """An upload that couldn't be read is in the gradebook, but has no mark."""
-    marks, record = standing.marks, standing.record
-    return bool(marks and not (record and lacks_marks(record, marks)))
+    return standing.has_mark
 
 
-def analyse(standings: list[Standing]) -> Analysis:
+def analyse(standings: list[SubmissionStatus]) -> Analysis:
     graded = list(filter(is_graded, standings))
     exercises = _exercises(graded)
     mistakes: dict[tuple[str, str, str], Mistake] = {}
@@ -114,11 +114,11 @@ def _share(marks: Marks) -> float | None:
     return sum(cell.score or 0 for cell in marked) / points if points else None
 
 
-def _exercises(graded: list[Standing]) -> list[ExerciseFigures]:
+def _exercises(graded: list[SubmissionStatus]) -> list[ExerciseFigures]:
     """Each answer that carries points, with the cells that award them, in the notebooks' order."""
     points = {k: c.points for each in graded if each.marks for k, c in each.marks.cells.items()}
     answers: dict[CellKey, str] = {}
-    for result in (result for each in graded if each.record for result in each.record.results):
+    for result in (result for each in graded if each.result for result in each.result.results):
         key = result.notebook, result.cell
         answers[key] = answers.get(key) or result.answer
     exercises: dict[CellKey, ExerciseFigures] = {}
@@ -132,7 +132,9 @@ def _exercises(graded: list[Standing]) -> list[ExerciseFigures]:
 
 
 def _tally(
-    standing: Standing, exercise: ExerciseFigures, mistakes: dict[tuple[str, str, str], Mistake]
+    standing: SubmissionStatus,
+    exercise: ExerciseFigures,
+    mistakes: dict[tuple[str, str, str], Mistake],
 ) -> None:
     assert standing.marks
     student, own = standing.student.id, exercise.key
@@ -143,7 +145,7 @@ def _tally(
     else:
         exercise.waiting += 1
 
-    results = standing.record.results if standing.record else []
+    results = standing.result.results if standing.result else []
     was_handed_in = any(result.work for result in results if result.notebook == exercise.notebook)
     results = [r for r in results if (r.notebook, r.cell) in (own, *exercise.cells)]
     if not was_handed_in or any(result.blank for result in results):
@@ -207,7 +209,7 @@ def hand_marking(
     found = [MissedItem(key, text, count, marked[key]) for (key, text), count in missed.items()]
 
     scores: dict[CellKey, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for (student, key), marker in read_markers(course, assignment, marks).items():
+    for (student, key), marker in markers_of(marks).items():
         if key in questions:
             scores[key][marker].append(marks[student].cells[key].manual or 0)
     return HandMarking(sorted(found, key=lambda each: (-each.missed, each.text)), dict(scores))

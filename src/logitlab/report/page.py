@@ -9,10 +9,9 @@ from urllib.parse import quote
 from logitlab.answers.questions import read_questions
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.gradebook.marks import CellKey
+from logitlab.gradebook.entries import CellKey
 from logitlab.gradebook.partners import read_partners
-from logitlab.gradebook.standing import read_standings
-from logitlab.gradebook.students import read_students
+from logitlab.gradebook.status import read_statuses
 from logitlab.render.markup import sentences
 from logitlab.report.analysis import FEWEST_FOR_DISCRIMINATION, analyse, hand_marking, is_graded
 from logitlab.report.copying.evidence import find_copying
@@ -46,7 +45,7 @@ def report_page(assignment: Assignment, link: Callable[[str], str]) -> str:
     course, name = assignment.course, assignment.name
     questions = [each for each in read_questions(assignment).values() if not each.is_test]
     with course.exclusively():
-        standings, warnings = read_standings(course, name, read_students(course))
+        standings, warnings = read_statuses(assignment)
         marks = {student: each.marks for student, each in standings.items() if each.marks}
         if not marks:
             raise CourseError(f"{name} has no current marks. Run `logitlab grade` first.")

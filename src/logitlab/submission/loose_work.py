@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from logitlab.course.assignment import Assignment
-from logitlab.course.record import RECORD_FILE
+from logitlab.course.result import RESULT_FILE
 from logitlab.course.submission import Submission
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.outputs import IMAGE_TYPES
@@ -63,7 +63,7 @@ def other_files(
 ) -> dict[str, bytes]:
     """By their names in autograded/: everything but the graded notebooks and their copies."""
     graded = {submission.files[candidate.file] for candidate in found.chosen.values()}
-    reserved = {RECORD_FILE, ASIDE, *(name.partition("/")[0] for name in assignment.support)}
+    reserved = {RESULT_FILE, ASIDE, *(name.partition("/")[0] for name in assignment.support)}
     files = {}
     for name, content in submission.files.items():
         if content in graded or name in found.untouched:

@@ -1,5 +1,6 @@
-"""Keeping the gradebook's due date and late penalties in step with the settings and the work."""
+"""Working out a class's late penalties, and saving them where nbgrader looks for them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -12,16 +13,14 @@ from sqlalchemy.orm import Session
 from logitlab.course.folder import Course
 from logitlab.course.people import Person
 from logitlab.course.receipt import Receipt, read_receipt
-from logitlab.course.record import read_record
 from logitlab.course.submission import TIMESTAMP_FILE
-from logitlab.gradebook.connection import transact
-from logitlab.gradebook.entries import Entries, notebooks_of
 from logitlab.gradebook.late.lateness import HandIn, Lateness, lateness_of
-from logitlab.gradebook.late.overrides import Rulings
+from logitlab.gradebook.late.overrides import LateOverrides
 from logitlab.gradebook.late.policy import Deadlines
 from logitlab.gradebook.late.sheet import LateSheet
-from logitlab.gradebook.marks import Marks, marks_from
-from logitlab.gradebook.students import students_in
+from logitlab.gradebook.marks import Marks
+from logitlab.gradebook.store import submitted_notebooks
+from logitlab.gradebook.tables import update_by_id
 from logitlab.support.errors import CourseError
 from logitlab.support.times import parse_time
 
@@ -38,101 +37,81 @@ def read_timestamp(folder: Path) -> datetime | None:
         raise CourseError(f"{path}: {text.strip()[:60]!r} {error}.") from None
 
 
-def due_date(course: Course, assignment: str) -> datetime | None:
-    settings = Deadlines.of(course)
-    query = select(api.Assignment.duedate).filter_by(name=assignment)
-    return settings.due_time(assignment, transact(course, lambda session: session.scalar(query)))
+def due_date(session: Session, course: Course, assignment: str) -> datetime | None:
+    stored = session.scalar(select(api.Assignment.duedate).filter_by(name=assignment))
+    return Deadlines.of(course).due_time(assignment, stored)
 
 
-def settled_marks(course: Course, assignment: str) -> tuple[dict[str, Marks], dict[str, Lateness]]:
-    """Update the gradebook's due date, penalties and flags, and return the marks that result.
-
-    An id that is given an extension but fits no student gets a `Lateness` too.
-    """
-    settings = Deadlines.of(course)
-
-    def settle(session: Session) -> tuple[dict[str, Marks], dict[str, Lateness]]:
-        stored = session.scalar(select(api.Assignment).filter_by(name=assignment))
-        if stored is None:
-            return {}, {}
-        stored.duedate = settings.due_time(assignment, stored.duedate)
-        lateness = _lateness_of_class(course, session, stored, settings)
-        entries = Entries(session, notebooks_of(assignment))
-        entries.save()
-        marks = marks_from(session, assignment, entries)
-        for student, each in marks.items():
-            late = lateness[student]
-            is_nbgraders = each.penalty and not read_record(course, student, assignment)
-            if settings.penalises or not (is_nbgraders and late.days):
-                each.penalty = settings.penalty(student, late.by, each)
-                lateness[student] = replace(late, rule=settings.rule(late.by))
-            each.penalty = min(each.penalty, each.earned)
-        _save_penalties(session, stored, marks)
-        return marks, lateness
-
-    return transact(course, settle)
-
-
-def _lateness_of_class(
-    course: Course, session: Session, assignment: api.Assignment, settings: Deadlines
-) -> dict[str, Lateness]:
+def read_hand_ins(session: Session, course: Course, assignment: str) -> dict[str, HandIn]:
+    """Return when and how each submission in the gradebook was handed in."""
     table = api.SubmittedAssignment
-    rows = select(table.student_id, table.timestamp, table.extension)
-    hand_ins = {
-        student: _hand_in(course.submitted(student, assignment.name), time, extension)
-        for student, time, extension in session.execute(rows.filter_by(assignment_id=assignment.id))
+    query = select(table.student_id, table.timestamp, table.extension).join(table.assignment)
+    return {
+        student: read_hand_in(course.submitted(student, assignment), time, extension)
+        for student, time, extension in session.execute(
+            query.where(api.Assignment.name == assignment)
+        )
     }
-    students = students_in(session)
-    sheet = LateSheet(course, assignment.name)
-    # Rulings aren't copied to the gradebook, so that deleting one undoes it.
-    rulings = Rulings(students, {student: each.receipt for student, each in hand_ins.items()})
-    rulings.add_settings(settings, assignment.name, assignment.duedate)
-    rulings.add_sheet(sheet, settings.timezone, assignment.duedate)
+
+
+def read_hand_in(folder: Path, stored: datetime | None = None, extension: Any = None) -> HandIn:
+    receipt = Receipt()
+    try:
+        receipt = read_receipt(folder)
+        return HandIn(receipt, read_timestamp(folder) or stored, extension)
+    except CourseError as error:
+        return HandIn(receipt, None, extension, problem=str(error))
+
+
+def lateness_of_class(
+    course: Course,
+    assignment: str,
+    due: datetime | None,
+    hand_ins: Mapping[str, HandIn],
+    students: dict[str, Person],
+) -> tuple[dict[str, Lateness], list[str]]:
+    """Return each submission's lateness, and a warning for each id that fits no student."""
+    settings, sheet = Deadlines.of(course), LateSheet(course, assignment)
+    # Overrides aren't copied to the gradebook, so that deleting one undoes it.
+    overrides = LateOverrides(
+        students, {student: each.receipt for student, each in hand_ins.items()}
+    )
+    overrides.add_settings(settings, assignment, due)
+    overrides.add_sheet(sheet, settings.timezone, due)
 
     # A mistyped id may be meant for anyone who is late.
-    doubt = f"its penalty waits on an id that fits no student: {', '.join(rulings.strays.values())}"
-    lateness = {
-        typed: Lateness(note=f"No such student has this id: {where}.")
-        for typed, where in rulings.strays.items()
-    }
-    to_ask: list[tuple[Person, Receipt]] = []
+    unknown, lateness = overrides.unknown_ids.values(), {}
+    doubt = f"its penalty waits on an id that fits no student: {', '.join(unknown)}"
     for student, hand_in in hand_ins.items():
-        late = lateness_of(hand_in, rulings.of[student], assignment.duedate, settings, sheet.name)
-        is_settled = rulings.of[student].days is not None or not rulings.strays
-        lateness[student] = late if is_settled else replace(late, doubt=doubt)
-        if late.undecided and student not in rulings.asked:
-            to_ask.append((students.get(student) or Person(student), hand_in.receipt))
-    sheet.ask_about(to_ask)
-    return lateness
-
-
-def _hand_in(folder: Path, stored: datetime | None, extension: Any) -> HandIn:
-    try:
-        return HandIn(read_receipt(folder), read_timestamp(folder) or stored, extension)
-    except CourseError as error:
-        return HandIn(Receipt(), None, extension, problem=str(error))
-
-
-def _save_penalties(session: Session, assignment: api.Assignment, marks: dict[str, Marks]) -> None:
-    """nbgrader keeps a penalty for each notebook, so each takes its share of the student's."""
-    table = api.SubmittedNotebook
-    names = {notebook.id: notebook.name for notebook in assignment.notebooks}
-    rows = (
-        select(
-            table.id,
-            table.notebook_id,
-            table.late_submission_penalty,
-            api.SubmittedAssignment.student_id,
+        late = lateness_of(hand_in, overrides.of[student], due, settings, sheet.name)
+        lateness[student] = replace(
+            late,
+            doubt=doubt if unknown and overrides.of[student].days is None else "",
+            needs_row=late.undecided and student not in overrides.asked,
         )
-        .join(table.assignment)
-        .where(api.SubmittedAssignment.assignment_id == assignment.id)
-    )
-    changes: list[dict[str, Any]] = []
-    for row, notebook, old, student in session.execute(rows):
-        own = marks[student]
-        earned = own.by_notebook[names[notebook]]
-        share = own.penalty * (earned / own.earned) if own.penalty else None
-        if share != old:
-            changes.append({"id": row, "late_submission_penalty": share})
-    if changes:
-        session.execute(update(table), changes)
+    return lateness, [f"No such student has this id: {where}." for where in unknown]
+
+
+def apply_penalty(settings: Deadlines, student: str, marks: Marks, late: Lateness) -> Lateness:
+    """Set `marks.penalty`, and return the lateness with the rule that was applied."""
+    is_nbgraders = marks.penalty and marks.inputs is None and late.days
+    if settings.penalises or not is_nbgraders:
+        marks.penalty = settings.penalty(student, late.by, marks)
+        late = replace(late, rule=settings.rule(late.by))
+    marks.penalty = min(marks.penalty, marks.earned)
+    return late
+
+
+def save_penalties(
+    session: Session, course: Course, assignment: str, marks: Mapping[str, Marks]
+) -> None:
+    """Save the due date, and each notebook's share of its student's penalty."""
+    due = due_date(session, course, assignment)
+    session.execute(update(api.Assignment).filter_by(name=assignment).values(duedate=due))
+    changes = []
+    for row in session.execute(submitted_notebooks(assignment)):
+        if own := marks.get(row.student_id):
+            share = own.penalty * (own.by_notebook[row.name] / own.earned) if own.penalty else None
+            if share != row.late_submission_penalty:
+                changes.append({"row": row.id, "late_submission_penalty": share})
+    update_by_id(session, api.SubmittedNotebook.__table__, changes)

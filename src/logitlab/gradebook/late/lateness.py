@@ -12,7 +12,7 @@ NO_TIME = timedelta()
 
 
 @dataclass(frozen=True)
-class Ruling:
+class LateOverride:
     """What the instructor has said about one student."""
 
     time: datetime | None = None
@@ -41,6 +41,8 @@ class Lateness:
     """Why a penalty that was worked out may not be owed."""
     rule: str = ""
     """The share that it costs, in words."""
+    needs_row: bool = False
+    """The late sheet has yet to ask for its time."""
 
     @property
     def days(self) -> int:
@@ -49,14 +51,18 @@ class Lateness:
 
 
 def lateness_of(
-    hand_in: HandIn, ruling: Ruling, class_due: datetime | None, settings: Deadlines, sheet: str
+    hand_in: HandIn,
+    override: LateOverride,
+    class_due: datetime | None,
+    settings: Deadlines,
+    sheet: str,
 ) -> Lateness:
-    if ruling.waived or ruling.days == 0:
+    if override.waived or override.days == 0:
         return Lateness()
-    receipt, time = hand_in.receipt, ruling.time or hand_in.time
+    receipt, time = hand_in.receipt, override.time or hand_in.time
     due = _stored_time(receipt.due) or class_due
     extension = next(
-        (each for each in (ruling.extension, hand_in.extension or None) if each is not None),
+        (each for each in (override.extension, hand_in.extension or None) if each is not None),
         _stored_time(receipt.extension),
     )
     own_due: datetime | None
@@ -67,17 +73,17 @@ def lateness_of(
         extra = extension or NO_TIME
         own_due = due + extra if due else None
 
-    if ruling.days is not None:
+    if override.days is not None:
         # Days that stand in for a time are read off the LMS, which knows of no extension of ours.
         if time:
-            return Lateness(ruling.days * DAY)
+            return Lateness(override.days * DAY)
         if extra is not None:
-            return Lateness(max(NO_TIME, ruling.days * DAY - extra))
+            return Lateness(max(NO_TIME, override.days * DAY - extra))
     elif time and own_due:
         let_off = time - own_due <= timedelta(minutes=settings.grace_minutes)
         return Lateness(NO_TIME if let_off else time - own_due)
 
-    if (ruling.days or ruling.time) and not due:
+    if (override.days or override.time) and not due:
         note = "The assignment has no due date to count its lateness from. Set c.Deadlines.due."
     elif hand_in.problem:
         note = hand_in.problem

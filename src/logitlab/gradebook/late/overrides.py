@@ -11,27 +11,27 @@ from typing import Any
 from logitlab.course.folder import CONFIG_FILE
 from logitlab.course.people import MOODLE, People, Person
 from logitlab.course.receipt import Receipt
-from logitlab.gradebook.late.lateness import Ruling
+from logitlab.gradebook.late.lateness import LateOverride
 from logitlab.gradebook.late.policy import Deadlines
-from logitlab.gradebook.late.sheet import RULINGS, LateRow, LateSheet
+from logitlab.gradebook.late.sheet import OVERRIDE_COLUMNS, LateRow, LateSheet
 from logitlab.support.errors import CourseError
 from logitlab.support.times import parse_span, parse_time
 
 YES, NO = ("yes", "y", "x", "true", "1", "waive", "waived"), ("no", "n", "false", "0")
 
 
-class Rulings:
+class LateOverrides:
     def __init__(self, students: dict[str, Person], receipts: dict[str, Receipt]) -> None:
         self._students, self._receipts = students, receipts
-        self.of: dict[str, Ruling] = defaultdict(Ruling)
-        self.strays: dict[str, str] = {}
+        self.of: dict[str, LateOverride] = defaultdict(LateOverride)
+        self.unknown_ids: dict[str, str] = {}
         """Each id that fits no student, with where it is written and the closest that does."""
         self.asked: set[str] = set()
         """Those who have a row on the sheet for their present work."""
 
     def add_settings(self, settings: Deadlines, assignment: str, due: datetime | None) -> None:
         for typed, days in settings.days_late.get(assignment, {}).items():
-            self._rule(self._find([str(typed)], "c.Deadlines.days_late"), days=days)
+            self._override(self._find([str(typed)], "c.Deadlines.days_late"), days=days)
         for typed, text in settings.extensions.get(assignment, {}).items():
             student, span = self._find([str(typed)], "c.Deadlines.extensions"), parse_span(text)
             has_due = due or self._receipts.get(student, Receipt()).due
@@ -40,12 +40,12 @@ class Rulings:
                     f"{CONFIG_FILE}: {typed} has {text} more, but {assignment} has no due date."
                 )
             extension = settings.time(text, "extensions") if span is None else span
-            self._rule(student, extension=extension)
+            self._override(student, extension=extension)
 
     def add_sheet(self, sheet: LateSheet, zone: str, due: datetime | None) -> None:
-        """A later row overrides an earlier one, and any row overrides the config."""
+        """Add its rows. A later one overrides an earlier one, and any row overrides the config."""
         for row in sheet.rows():
-            said = read_ruling(row, zone, due)
+            said = read_override(row, zone, due)
             student = self._find(row.ids, row.where, matters=bool(said))
             version = self._receipts.get(student, Receipt()).version
             if row.cells["version"] in ("", version):
@@ -53,9 +53,9 @@ class Rulings:
             else:
                 # The work has been handed in again, at another time.
                 said = {field: said[field] for field in said.keys() - {"time", "days"}}
-            self._rule(student, **said)
+            self._override(student, **said)
 
-    def _rule(self, student: str, **said: Any) -> None:
+    def _override(self, student: str, **said: Any) -> None:
         self.of[student] = replace(self.of[student], **said)
 
     def _find(self, ids: list[str], where: str, matters: bool = True) -> str:
@@ -64,7 +64,7 @@ class Rulings:
             if len(found := found or self._people.candidates(Person(typed))) == 1:
                 return found[0].id
         if matters:
-            self.strays[ids[0]] = f"{ids[0]}{self._suggestion(ids[0])} in {where}"
+            self.unknown_ids[ids[0]] = f"{ids[0]}{self._suggestion(ids[0])} in {where}"
         return ids[0]
 
     @cached_property
@@ -72,8 +72,9 @@ class Rulings:
         def with_participant(person: Person) -> Person:
             receipt = self._receipts.get(person.id, Receipt())
             numbers = receipt.number, f"Participant {receipt.number}"
-            is_moodle = receipt.system == MOODLE and not receipt.is_team
-            return replace(person, other_ids=(*person.other_ids, *numbers * is_moodle))
+            if receipt.system != MOODLE or receipt.is_team:
+                return person
+            return replace(person, other_ids=(*person.other_ids, *numbers))
 
         return People(map(with_participant, self._students.values()))
 
@@ -85,12 +86,12 @@ class Rulings:
         return f" (the closest is {spellings[close[0]]})" if close else ""
 
 
-def read_ruling(row: LateRow, zone: str, due: datetime | None) -> dict[str, Any]:
-    """The fields of a `Ruling` that this row sets."""
+def read_override(row: LateRow, zone: str, due: datetime | None) -> dict[str, Any]:
+    """Return the fields of a `LateOverride` that this row sets."""
     if row.cells["submitted"] and row.cells["days_late"]:
         raise CourseError(f"{row.where}: give either submitted or days_late, and not both.")
     said: dict[str, Any] = {}
-    for heading in RULINGS:
+    for heading in OVERRIDE_COLUMNS:
         if any(map(str.isalnum, text := row.cells[heading])):
             try:
                 said |= _read_cell(heading, text, zone, due)

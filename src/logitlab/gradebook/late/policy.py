@@ -91,7 +91,7 @@ class Deadlines(Configurable):
         return max(0, min(marks.earned, base * self._percent(late_by) / 100))
 
     def rule(self, late_by: timedelta) -> str:
-        """The share that is taken off, in words for the student."""
+        """Return the share that is taken off, in words for the student."""
         return "" if self.plugin else f"{self._percent(late_by):g}% of the points {self.percent_of}"
 
     def _percent(self, late_by: timedelta) -> float:

@@ -11,7 +11,7 @@ from logitlab.support.errors import CourseError
 from logitlab.support.files import write_atomically
 from logitlab.support.sheet import Row, Sheet, csv_file, squash
 
-RULINGS = {
+OVERRIDE_COLUMNS = {
     "submitted": ("submitted at", "submission time", "time submitted", "handed in", "timestamp"),
     "days_late": ("late days",),
     "extension": ("extended to", "extension until", "new due date", "new deadline", "due date"),
@@ -19,7 +19,7 @@ RULINGS = {
 }
 """The columns that say something, each with its other headings."""
 EXTENSION_IN_DAYS = ("extension days", "extra days")
-HEADINGS = ("student", "name", *RULINGS, "note", "version")
+HEADINGS = ("student", "name", *OVERRIDE_COLUMNS, "note", "version")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def read_late_rows(path: Path) -> list[LateRow]:
     if not _header_score([sheet.header]):
         raise CourseError(
             f"{path} needs a column headed student, id, login or email, "
-            f"and at least one of: {', '.join(RULINGS)}."
+            f"and at least one of: {', '.join(OVERRIDE_COLUMNS)}."
         )
     columns, in_days = _columns(sheet), sheet.column(*EXTENSION_IN_DAYS)
     id_columns = [sheet.column(heading) for heading in ID_COLUMNS]
@@ -79,17 +79,19 @@ def read_late_rows(path: Path) -> list[LateRow]:
         ids = [row[column] for column in id_columns if row[column]]
         if ids:
             rows.append(LateRow(f"{path}, line {row.line}", ids, cells))
-        elif any(cells[heading] for heading in RULINGS):
+        elif any(cells[heading] for heading in OVERRIDE_COLUMNS):
             raise sheet.error(row, "this row has no id.")
     return rows
 
 
 def _columns(sheet: Sheet) -> dict[str, int | None]:
-    return {heading: sheet.column(heading, *RULINGS.get(heading, ())) for heading in HEADINGS}
+    return {
+        heading: sheet.column(heading, *OVERRIDE_COLUMNS.get(heading, ())) for heading in HEADINGS
+    }
 
 
 def _header_score(rows: list[Row]) -> int:
     headings = set(map(squash, rows[0].cells))
-    others = (heading for spellings in RULINGS.values() for heading in spellings)
-    rulings = headings.intersection(map(squash, (*RULINGS, *others, *EXTENSION_IN_DAYS)))
-    return len(rulings) if headings.intersection(map(squash, ID_COLUMNS)) else 0
+    others = (heading for spellings in OVERRIDE_COLUMNS.values() for heading in spellings)
+    overrides = headings.intersection(map(squash, (*OVERRIDE_COLUMNS, *others, *EXTENSION_IN_DAYS)))
+    return len(overrides) if headings.intersection(map(squash, ID_COLUMNS)) else 0

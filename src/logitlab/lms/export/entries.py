@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from logitlab.course.people import MOODLE, People, Person
 from logitlab.gradebook.marks import Marks
-from logitlab.gradebook.standing import GONE, Standing
+from logitlab.gradebook.status import Stage, SubmissionStatus
 from logitlab.gradebook.students import is_temporary
 from logitlab.lms.roster import Roster
 from logitlab.support.errors import CourseError
@@ -22,11 +22,17 @@ SHARED_FOLDER = (
 @dataclass
 class Recipient:
     person: Person
-    submissions: list[Standing] = field(default_factory=list)
+    submissions: list[SubmissionStatus] = field(default_factory=list)
     """Their own, or their group's."""
     group: str = ""
     doubt: str = ""
     """Why the work may not be theirs."""
+
+    @property
+    def key(self) -> str:
+        """What the log of exports calls them."""
+        person = self.person
+        return person.id or person.participant if self.group else self.submissions[0].student.id
 
     @property
     def why_blank(self) -> str:
@@ -46,13 +52,13 @@ class Recipient:
 
 
 @dataclass
-class Allotment:
+class Allocation:
     entries: list[Recipient]
     unmatched: list[str]
     """Work, or partners, that fit nobody on the list or more than one person."""
 
 
-def allot(standings: list[Standing], people: People, groups: Roster | None) -> Allotment:
+def allocate(statuses: list[SubmissionStatus], people: People, groups: Roster | None) -> Allocation:
     entries = {person: Recipient(person) for person in people.all}
     by_id = {person.id: person for person in people.all if not person.row}
     members = group_members(groups) if groups else {}
@@ -60,24 +66,24 @@ def allot(standings: list[Standing], people: People, groups: Roster | None) -> A
     spellings = defaultdict(list)
     for group in members:
         spellings[squash(group)].append(group)
-    teams: dict[str, list[Standing]] = defaultdict(list)
+    teams: dict[str, list[SubmissionStatus]] = defaultdict(list)
     unmatched = []
 
-    for standing in standings:
-        student, receipt = standing.student, standing.receipt
+    for status in statuses:
+        student, receipt = status.student, status.receipt
         named = [receipt.name] if receipt.name in members else spellings[squash(receipt.name)]
         if receipt.system == MOODLE and len(named) == 1:
-            teams[named[0]].append(standing)
+            teams[named[0]].append(status)
             entries.pop(by_id.get(student.id, student), None)
             continue
         wanted = receipt.person(student)
         found = [by_id[student.id]] if student.id in by_id else people.candidates(wanted)
         if len(found) == 1:
-            entries[found[0]].submissions.append(standing)
+            entries[found[0]].submissions.append(status)
         else:
             unmatched.append(f"{student}: {_why_unmatched(found)}")
 
-    by_number = {s.receipt.number: s.student.id for s in standings if s.receipt.system == MOODLE}
+    by_number = {s.receipt.number: s.student.id for s in statuses if s.receipt.system == MOODLE}
     for group, partners in members.items():
         theirs = []
         for partner in partners:
@@ -99,17 +105,17 @@ def allot(standings: list[Standing], people: People, groups: Roster | None) -> A
                 entry.submissions, entry.doubt = teams[group], SHARED_FOLDER
     for entry in entries.values():
         # Taking one of two submissions out of submitted/ is how to choose the other.
-        present = [each for each in entry.submissions if each.withheld != GONE]
+        present = [each for each in entry.submissions if each.stage is not Stage.GONE]
         entry.submissions = present or entry.submissions
-    return Allotment(list(entries.values()), unmatched)
+    return Allocation(list(entries.values()), unmatched)
 
 
 def class_list(
-    students: dict[str, Person], standings: list[Standing], groups: Roster | None
+    students: dict[str, Person], statuses: list[SubmissionStatus], groups: Roster | None
 ) -> People:
-    """Everyone with work, everyone else whom the gradebook knows, and their partners."""
+    """Return everyone with work, everyone else whom the gradebook knows, and their partners."""
     listed = {student: person for student, person in students.items() if not is_temporary(student)}
-    listed |= {standing.student.id: standing.student for standing in standings}
+    listed |= {status.student.id: status.student for status in statuses}
     people = People(listed[student] for student in sorted(listed))
     for partners in group_members(groups).values() if groups else []:
         for partner in partners:
@@ -133,10 +139,10 @@ def group_members(groups: Roster) -> dict[str, list[Person]]:
     return dict(members)
 
 
-def has_teams(sheet: Roster, standings: list[Standing]) -> bool:
-    """Whether this is the worksheet of a Moodle assignment that groups hand in."""
+def has_teams(sheet: Roster, statuses: list[SubmissionStatus]) -> bool:
+    """Return whether this is the worksheet of a Moodle assignment that groups hand in."""
     names = {squash(person.group) for person in sheet.people.all if person.group}
-    receipts = (each.receipt for each in standings if each.receipt.system == MOODLE)
+    receipts = (each.receipt for each in statuses if each.receipt.system == MOODLE)
     return sheet.system == MOODLE and any(squash(each.name) in names for each in receipts)
 
 

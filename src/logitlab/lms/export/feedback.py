@@ -7,8 +7,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from logitlab.course.assignment import Assignment
 from logitlab.course.people import CANVAS, MOODLE
 from logitlab.course.receipt import DEFAULT_GROUP
-from logitlab.feedback.writer import rubrics_of, write_pages
-from logitlab.gradebook.standing import Standing
+from logitlab.feedback.writer import page_facts, write_pages
+from logitlab.gradebook.status import SubmissionStatus
 from logitlab.lms.export.entries import NO_GROUP, Recipient
 from logitlab.lms.roster import Roster
 from logitlab.support.sheet import squash
@@ -19,63 +19,62 @@ OPENABLE = (".html", ".htm", ".zip", ".ipynb")
 
 class FeedbackPack:
     def __init__(
-        self, assignment: Assignment, standings: list[Standing], worksheet: Roster | None
+        self, assignment: Assignment, statuses: list[SubmissionStatus], worksheet: Roster | None
     ) -> None:
-        self.assignment, self._standings = assignment, standings
-        self._rubrics = rubrics_of(assignment, standings)
+        self.assignment, self._statuses = assignment, statuses
+        self._facts = page_facts(assignment, statuses)
         self._page_name = f"{assignment.name}-feedback.html"
-        self._moodle = MoodleFolders(standings, worksheet)
+        self._moodle = MoodleFolders(statuses, worksheet)
         self.packed = 0
         self.notes: list[str] = []
 
     def zipped(self, unmarked: list[Recipient]) -> bytes:
         """The work of those who are given no mark gets no feedback either."""
         # Marking by hand, or an extension, may have changed a mark since its page was written.
-        write_pages(self.assignment, self._standings)
+        write_pages(self.assignment, self._statuses)
         skipped = {work.student.id for each in unmarked for work in each.submissions}
         content = io.BytesIO()
         with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-            for standing in self._standings:
-                if standing.final and standing.student.id not in skipped:
-                    files = self._files(standing)
+            for status in self._statuses:
+                if status.final and status.student.id not in skipped:
+                    files = self._files(status)
                     self.packed += bool(files)
                     for name, body in files.items():
                         archive.writestr(name, body)
         return content.getvalue()
 
-    def _files(self, standing: Standing) -> dict[str, bytes]:
-        student, receipt = standing.student, standing.receipt
+    def _files(self, status: SubmissionStatus) -> dict[str, bytes]:
+        student, receipt = status.student, status.receipt
         folder = self.assignment.course.feedback(student.id, self.assignment.name)
         path = folder / f"{next(iter(self.assignment.masters))}.html"
         if receipt.system == CANVAS and receipt.prefix:
-            return self._for_canvas(standing, path.read_bytes())
+            return self._for_canvas(status, path.read_bytes())
         folders, is_whole = (
-            self._moodle.of(standing) if receipt.system == MOODLE else ([student.id], True)
+            self._moodle.of(status) if receipt.system == MOODLE else ([student.id], True)
         )
         if not is_whole:
             why = "Moodle may not pass it to every member of the group"
             self.notes.append(f"{student}: {why}. Check, and attach {path} by hand.")
         return {f"{each}/{self._page_name}": path.read_bytes() for each in folders}
 
-    def _for_canvas(self, standing: Standing, page: bytes) -> dict[str, bytes]:
+    def _for_canvas(self, status: SubmissionStatus, page: bytes) -> dict[str, bytes]:
         """Canvas gives it the name of the student's own upload, so it must be that kind of file."""
         from logitlab.feedback.as_notebook import render_notebook
         from logitlab.feedback.content import Feedback
 
-        receipt = standing.receipt
+        receipt = status.receipt
         uploads = receipt.uploads or {receipt.prefix: "work.ipynb"}
         prefixes = {PurePosixPath(name).suffix.lower(): key for key, name in uploads.items()}
         suffix = next((each for each in OPENABLE if each in prefixes), "")
         if suffix == ".ipynb":
-            rubrics = self._rubrics.get(standing.student.id, {})
-            page = render_notebook(Feedback(self.assignment, standing, rubrics))
+            page = render_notebook(Feedback(self.assignment, self._facts[status.student.id]))
         elif suffix == ".zip":
             inner = io.BytesIO()
             with ZipFile(inner, "w") as archive:
                 archive.writestr(self._page_name, page)
             page = inner.getvalue()
         elif not suffix:
-            self.notes.append(f"{standing.student}: they must save their feedback as .html.")
+            self.notes.append(f"{status.student}: they must save their feedback as .html.")
         return {f"{prefixes.get(suffix, receipt.prefix)}_feedback{suffix or '.html'}": page}
 
 
@@ -84,21 +83,21 @@ class MoodleFolders:
     a participant's. So a folder is used only where the other reading reaches nobody else.
     """
 
-    def __init__(self, standings: list[Standing], worksheet: Roster | None) -> None:
+    def __init__(self, statuses: list[SubmissionStatus], worksheet: Roster | None) -> None:
         self._people = worksheet.people.all if worksheet and worksheet.system == MOODLE else []
         self._groups = {person.participant: squash(person.group) for person in self._people}
         names = set(self._groups.values())
         self._teams = {
             each.receipt.number: squash(each.receipt.name)
-            for each in standings
+            for each in statuses
             if each.receipt.is_team or each.receipt.name and squash(each.receipt.name) in names
         }
         # The number of a group that handed in nothing is unknown, and could be anyone's.
         self._knows_all = names <= {*self._teams.values(), squash(NO_GROUP), ""}
 
-    def of(self, standing: Standing) -> tuple[list[str], bool]:
+    def of(self, status: SubmissionStatus) -> tuple[list[str], bool]:
         """The folders, and whether they reach all whose work it is in any Moodle."""
-        receipt = standing.receipt
+        receipt = status.receipt
         if (team := self._teams.get(receipt.number)) is None:
             return [receipt.prefix], True
         is_safe = self._people and self._groups.get(receipt.number, team) == team

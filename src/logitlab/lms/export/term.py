@@ -2,18 +2,22 @@
 
 from pathlib import Path
 
+from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
+from logitlab.gradebook.history import ExportLog, Snapshot
 from logitlab.gradebook.marks import graded_assignments
-from logitlab.gradebook.standing import read_standings
+from logitlab.gradebook.status import read_statuses
 from logitlab.gradebook.students import is_temporary, read_students
-from logitlab.lms.export.entries import allot, class_list
+from logitlab.lms.export.entries import allocate, class_list
+from logitlab.lms.export.run import write_export
 from logitlab.lms.roster import read_roster
 from logitlab.support.errors import CourseError
-from logitlab.support.files import write_atomically
 from logitlab.support.listing import section
 from logitlab.support.overwriting import check_output
 from logitlab.support.sheet import count, csv_file, number
 
+TERM = ".term"
+"""The totals' name in the log of exports. No assignment can have it."""
 UNNAMED = "any work is under another id, as some was collected without a roster or anonymously"
 
 
@@ -27,13 +31,13 @@ def export_term(course: Course, output: Path | None, groups_file: Path | None) -
         names = [name for name in course.assignments() if name in maximums or course.students(name)]
         if not names:
             raise CourseError("No assignment has submissions. Run `logitlab collect` first.")
-        standings = {
-            name: list(read_standings(course, name, students)[0].values()) for name in names
+        statuses = {
+            name: list(read_statuses(Assignment(course, name))[0].values()) for name in names
         }
-    people = class_list(students, [each for own in standings.values() for each in own], groups)
+    people = class_list(students, [each for own in statuses.values() for each in own], groups)
     columns = {
-        name: {entry.person: entry for entry in allot(own, people, groups).entries}
-        for name, own in standings.items()
+        name: {entry.person: entry for entry in allocate(own, people, groups).entries}
+        for name, own in statuses.items()
     }
 
     # A group's folder leaves the list once its mark has gone to its members.
@@ -47,6 +51,8 @@ def export_term(course: Course, output: Path | None, groups_file: Path | None) -
 
     out_of = number(sum(maximums.get(name, 0) for name in names))
     rows, withheld = [["student", "name", "email", *names, "total", "out_of", "note"]], []
+    log = ExportLog(course, TERM)
+    last, totals, changed = log.latest(), {}, []
     for person in listed:
         own = {name: column[person] for name, column in columns.items()}
         blanks = {name: entry.why_blank for name, entry in own.items() if not entry.marks}
@@ -60,11 +66,17 @@ def export_term(course: Course, output: Path | None, groups_file: Path | None) -
             withheld.append(f"{person}: {note}")
         else:
             total = number(sum(float(mark or 0) for mark in marks))  # So that the row adds up.
+            totals[person.id] = person.id, Snapshot(float(total), float(out_of), 0, "", {})
+        if (sent := last.get(person.id)) and (old := number(sent.marks.total)) != total:
+            changed.append(f"{person}: {old} → {total or 'no total'}")
         rows.append([person.id, person.name, person.email, *marks, total, out_of, note])
-    write_atomically(output, csv_file(rows))
+    kept = write_export(course, output, csv_file(rows))
+    log.add(totals, in_sheet=False)
     return [
         *section("No total", withheld),
         *section("Left out, as its folder is gone from source/", sorted(maximums.keys() - names)),
+        *section("Changed since it was exported", changed),
+        *kept,
         f"Wrote totals of {', '.join(names)} for {len(listed) - len(withheld)} of "
         f"{count(len(listed), 'student')} to {output}.",
     ]

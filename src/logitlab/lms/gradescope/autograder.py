@@ -10,7 +10,7 @@ from typing import Any
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.course.record import CellResult
+from logitlab.course.result import CellResult
 from logitlab.course.submission import read_submission
 from logitlab.grading.grader import Grader
 from logitlab.runners.sandbox.isolation import Isolation

@@ -9,7 +9,8 @@ from typing import Any
 from logitlab.course.assignment import Assignment
 from logitlab.course.config import CONFIG_FILE
 from logitlab.course.folder import Course
-from logitlab.gradebook.structure import save_structure
+from logitlab.gradebook.connection import transact
+from logitlab.gradebook.structure import update_structure
 from logitlab.support.errors import CourseError
 from logitlab.support.files import read_tree, write_tree
 
@@ -39,7 +40,7 @@ def course_copy(assignment: Assignment) -> dict[str, bytes]:
         write_tree(Path(folder), files)
         copy = Course(Path(folder))
         # A gradebook with no students in it holds the tests that AUTOTEST lines became.
-        save_structure(copy, name, {n: each.recorded for n, each in assignment.stripped.items()})
+        transact(copy, lambda session: update_structure(session, assignment))
         if Assignment(copy, name).whole_tests != assignment.whole_tests:
             raise CourseError(
                 f"{name}'s tests depend on code in {CONFIG_FILE}, such as a preprocessor of your "

@@ -10,7 +10,7 @@ from logitlab.answers.work import StudentWork, plain_text
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.people import Person
-from logitlab.gradebook.marks import CellKey
+from logitlab.gradebook.entries import CellKey
 from logitlab.gradebook.partners import read_partners
 from logitlab.report.copying import traces
 from logitlab.report.copying.likeness import Match, alike_code, alike_prose

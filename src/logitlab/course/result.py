@@ -8,7 +8,7 @@ from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.folder import Course
 from logitlab.support.errors import CourseError
 
-RECORD_FILE = "result.json"
+RESULT_FILE = "result.json"
 FORMAT = 3
 
 
@@ -23,7 +23,7 @@ class CellResult:
     work: str = ""
     """A digest of what the student wrote for it, to tell when a mark by hand is out of date."""
     marked_on: str = ""
-    """The digest of the work that a mark by hand was given for."""
+    """Only in format 1: the digest of the work that a mark by hand was given for."""
     blank: bool = False
     answer: str = ""
     """For a test, the grade id of the answer that it marks."""
@@ -42,7 +42,7 @@ class CellResult:
     stopped: str = ""
 
     def checklist(self) -> list[str]:
-        """A line for each criterion, and one for any difference between them and the score."""
+        """Return a line for each criterion, and one if the score differs from their sum."""
         lines = [self._line(*criterion) for criterion in self.criteria]
         earned = sum(self.near.get(name, points * met) for name, points, met in self.criteria)
         change = round((self.score or 0) - earned, 2) if self.criteria else 0
@@ -70,7 +70,7 @@ class CellResult:
 
 
 @dataclass
-class Record:
+class SubmissionResult:
     inputs: str
     """A digest of the submission, the tests and the data. Empty where grading must be retried."""
     results: list[CellResult] = field(default_factory=list)
@@ -78,25 +78,30 @@ class Record:
     files: str = ""
     """A digest of the submitted files alone."""
 
+    def of_cell(self, key: tuple[str, str]) -> CellResult:
+        """Return the result for a notebook's name and a grade id, or an empty one."""
+        found = (each for each in self.results if (each.notebook, each.cell) == key)
+        return next(found, CellResult(*key, None))
+
     def dump(self) -> bytes:
         results = [vars(result) for result in self.results]
         stored = {"results": results, "flags": [flag.dump() for flag in self.flags]}
         return json.dumps({"format": FORMAT, **vars(self), **stored}).encode()
 
     @classmethod
-    def load(cls, stored: dict[str, Any]) -> "Record":
+    def load(cls, stored: dict[str, Any]) -> "SubmissionResult":
         results = [CellResult(**result) for result in stored["results"]]
         return cls(stored["inputs"], results, _flags(stored), stored.get("files", ""))
 
 
-def read_record(course: Course, student: str, assignment: str) -> Record | None:
-    """None where there is no usable record, which makes the submission due for grading."""
-    path = course.autograded(student, assignment) / RECORD_FILE
+def read_result(course: Course, student: str, assignment: str) -> SubmissionResult | None:
+    """Return result.json, or None if it is missing or damaged, so that grading is due."""
+    path = course.autograded(student, assignment) / RESULT_FILE
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise CourseError(f"{path} was written by a newer logitlab. Upgrade this one.")
-        return Record.load(stored)
+        return SubmissionResult.load(stored)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
 

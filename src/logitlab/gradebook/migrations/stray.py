@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import Any
 
 from nbgrader import api
-from sqlalchemy import URL, NullPool, Table, UniqueConstraint, create_engine, inspect, select
+from sqlalchemy import URL, NullPool, Table, UniqueConstraint, create_engine, event, inspect, select
 from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
@@ -18,7 +18,7 @@ SQLITE_SIGNATURE = b"SQLite format 3"
 
 
 def take_in_stray(course: Course, session: Session) -> None:
-    """Call it on a gradebook that this version opens for the first time."""
+    """Copy the course's rows from a gradebook that nbgrader made outside it, if there is one."""
     path = misread_path(course.directory)
     if not (is_misread(course.directory) and path.is_file()):
         return
@@ -45,7 +45,8 @@ def take_in_stray(course: Course, session: Session) -> None:
                     row._asdict() for row in stray.execute(select(table)) if belongs(table, row)
                 ]
                 _merge(session, table, rows, ids)
-    print(f"Brought this course's marks in from {path}, which is no longer used.", flush=True)
+    done = f"Brought this course's marks in from {path}, which is no longer used."
+    event.listen(session, "after_commit", lambda _: print(done, flush=True))
 
 
 def _merge(

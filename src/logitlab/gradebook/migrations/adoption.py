@@ -5,17 +5,16 @@ The notebooks in autograded/ are what its markers saw, so they are compared with
 
 from contextlib import suppress
 from dataclasses import replace
-
-from sqlalchemy.orm import Session
+from itertools import islice
 
 from logitlab.course.assignment import Assignment
-from logitlab.course.record import read_record
 from logitlab.course.submission import read_submission
-from logitlab.gradebook.connection import transact
-from logitlab.gradebook.entries import Entries, notebooks_of
-from logitlab.gradebook.marks import CellKey, keys_of
+from logitlab.gradebook.entries import CellKey
+from logitlab.gradebook.store import NO_ENTRY, MarkStore
 from logitlab.notebook.cells import Cell, NotANotebook, parse_cells
 from logitlab.support.files import digest_tree
+
+SAMPLED = 3
 
 
 class Comparison:
@@ -43,7 +42,7 @@ class Comparison:
         return not (self._submitted.get(notebook) or self._renamed)
 
     def is_same(self, key: CellKey) -> bool:
-        """An answer is compared by itself, a test by all the code, and a task by everything."""
+        """Compare an answer by itself, a test by all the code, and a task by everything."""
         notebook, name = key
         graded = self.graded.get(notebook, [])
         submitted = self._submitted.get(notebook) or (self._renamed if graded else [])
@@ -56,34 +55,41 @@ class Comparison:
         return self._same_modules and _same_work(graded, submitted)
 
 
-def is_as_graded(assignment: Assignment, student: str) -> bool:
-    """Whether nbgrader's marks are for the work in submitted/, as far as anything shows."""
+def is_as_graded(assignment: Assignment, student: str, if_unknown: bool) -> bool:
+    """Return whether nbgrader's marks are for the work in submitted/."""
     comparison = Comparison(assignment, student)
-    return comparison.is_whole or not comparison.graded
+    return comparison.is_whole if comparison.graded else if_unknown
 
 
-def adopt_hand_marks(assignment: Assignment, students: list[str]) -> None:
+def adopt_entries(assignment: Assignment, store: MarkStore) -> None:
     """Tie entries to the submitted files, where those hold the work that the marker saw."""
-    course, name = assignment.course, assignment.name
+    for student, submission in store.submissions.items():
+        entered = {key: mark for key, mark in submission.cells.items() if mark.entry != NO_ENTRY}
+        folder = assignment.course.autograded(student, assignment.name)
+        if submission.files or not entered or not folder.is_dir():
+            continue
+        comparison = Comparison(assignment, student)
+        for key, mark in entered.items():
+            was_ungradable = submission.inputs is not None and not mark.graded.work
+            is_same = comparison.is_same(key) or was_ungradable and comparison.lacks(key[0])
+            # It stays right for the version in the gradebook, until that is graded again.
+            adopted = mark.graded._replace(answer="", files=comparison.files if is_same else "")
+            if mark.entry.scored_on.is_same_work(mark.graded):
+                mark.entry = replace(mark.entry, scored_on=adopted)
+            if mark.entry.commented_on.is_same_work(mark.graded):
+                mark.entry = replace(mark.entry, commented_on=adopted)
 
-    def adopt(session: Session) -> None:
-        keys = keys_of(session, name)
-        for student in students:
-            record = read_record(course, student, name)
-            if record and record.files or not course.autograded(student, name).is_dir():
-                continue
-            entries = Entries(session, notebooks_of(name, student))
-            if not (unplaced := [stamp for stamp in entries.stamps.values() if stamp.work is None]):
-                continue
-            comparison = Comparison(assignment, student)
-            ungraded = {each.notebook for each in record.results if not each.work} if record else ()
-            for stamp in unplaced:
-                key = keys[entries.cell_of(stamp)]
-                if comparison.is_same(key) or key[0] in ungraded and comparison.lacks(key[0]):
-                    entries.stamps[stamp.id] = replace(stamp, files=comparison.files)
-            entries.save()
 
-    transact(course, adopt)
+def graded_cell_ids(assignment: Assignment, store: MarkStore) -> dict[CellKey, tuple[str, str]]:
+    """Return the cells' ids from a graded notebook, for a gradebook that kept no note of them."""
+    known = {key for _, key, _ in store}
+    return {
+        (name, cell.grade_id): ("", cell.id)
+        for student in islice(store.submissions, SAMPLED)
+        for name, cells in Comparison(assignment, student).graded.items()
+        for cell in cells
+        if (name, cell.grade_id) in known
+    }
 
 
 def _cells(content: bytes) -> list[Cell]:

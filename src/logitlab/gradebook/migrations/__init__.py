@@ -1,0 +1,1 @@
+"""Opening what older versions of logitlab, or nbgrader alone, stored. Start at `schema`."""

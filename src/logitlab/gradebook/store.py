@@ -1,0 +1,254 @@
+"""Loading marks from the gradebook, and the one function that writes them: `MarkStore.save`."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
+
+from nbgrader import api
+from sqlalchemy import Select, select, union_all
+from sqlalchemy.orm import Session
+
+from logitlab.course.result import SubmissionResult
+from logitlab.gradebook.entries import (
+    CellKey,
+    Entry,
+    NbgraderValues,
+    State,
+    Version,
+    has_same_score,
+    state_of,
+    with_formgrader_edits,
+)
+from logitlab.gradebook.tables import ENTRIES, GRADED, about, put, remove, update_by_id
+
+GRADES, COMMENTS = api.Grade.__table__, api.Comment.__table__
+GRADE_COLUMNS, COMMENT_COLUMNS = NbgraderValues._fields[:4], NbgraderValues._fields[4:]
+NO_RESPONSE = "No response."
+NO_ENTRY = Entry()
+
+
+class GradebookCell(NamedTuple):
+    """nbgrader keeps a written question as two cells, one graded and one answered."""
+
+    key: CellKey
+    type: str
+    notebook_id: str
+    points: float
+
+    @property
+    def tables(self) -> list[Any]:
+        """The tables in which each submission has a row for this cell."""
+        tables = {"GradeCell": [GRADES], "SolutionCell": [COMMENTS]}
+        return tables.get(self.type, [GRADES, COMMENTS])
+
+
+@dataclass(slots=True)
+class StoredMark:
+    """One student's cell. It has a grade, a comment or both."""
+
+    grade_id: str | None = None
+    comment_id: str | None = None
+    points: float = 0
+    auto: float | None = None
+    auto_comment: str | None = None
+    graded: Version = Version()
+    entry: Entry = NO_ENTRY
+    saved_entry: Entry = NO_ENTRY
+    saved_values: NbgraderValues = NbgraderValues()
+
+    @property
+    def state(self) -> State:
+        return state_of(self.entry, self.graded, self.points, self.auto)
+
+
+@dataclass
+class StoredSubmission:
+    cells: dict[CellKey, StoredMark] = field(default_factory=lambda: defaultdict(StoredMark))
+    penalty: float = 0
+    inputs: str | None = None
+    """None where logitlab has never graded it."""
+    files: str = ""
+
+
+class MarkStore:
+    """An assignment's marks within one transaction. Change the `entry` of any, then `save`."""
+
+    def __init__(
+        self,
+        session: Session,
+        assignment: str,
+        students: Collection[str] | None = None,
+        keys: Collection[CellKey] | None = None,
+    ) -> None:
+        self._session, self._assignment, self._students = session, assignment, students
+        self._cells = {
+            cell_id: cell
+            for cell_id, cell in gradebook_cells(session, assignment).items()
+            if keys is None or cell.key in keys
+        }
+        self.submissions: dict[str, StoredSubmission] = {}
+        self._load_nbgraders_rows()
+        self._load_entries(self._load_versions())
+
+    def __iter__(self) -> Iterator[tuple[str, CellKey, StoredMark]]:
+        for student, submission in self.submissions.items():
+            for key, mark in submission.cells.items():
+                yield student, key, mark
+
+    def set_result(self, student: str, result: SubmissionResult) -> None:
+        """Make `result` the graded version of the student's work. Entries by hand are kept."""
+        cells = {(each.notebook, each.cell): each for each in result.results}
+        answers = {cell.key for cell in self._cells.values() if cell.type == "SolutionCell"}
+        answer_work = {key: cells[key].work for key in answers & cells.keys()}
+        versions = []
+        for key, mark in self.submissions[student].cells.items():
+            found = cells.get(key)
+            answer = key[0], found and found.answer or key[1]
+            mark.graded = Version(
+                found.work if found else "", answer_work.get(answer, ""), result.files
+            )
+            mark.auto = found.score if found and mark.grade_id else None
+            mark.auto_comment = NO_RESPONSE if found and found.blank and mark.comment_id else None
+            versions.append([*key, mark.graded.work, mark.graded.answer, answer[1]])
+            # The files or the test's score may have changed, and the next change starts from these.
+            if mark.graded.work and mark.entry.scored_on.is_same_work(mark.graded):
+                mark.entry = replace(mark.entry, scored_on=mark.graded)
+            if mark.graded.work and mark.entry.commented_on.is_same_work(mark.graded):
+                mark.entry = replace(mark.entry, commented_on=mark.graded)
+        row = {"inputs": result.inputs, "files": result.files, "cells": versions}
+        put(self._session, GRADED, {"assignment": self._assignment, "student": student} | row)
+
+    def save(self) -> None:
+        """Write each changed entry with its version and maximum, and nbgrader's copy of it."""
+        changes: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        for student, key, mark in self:
+            entry, flagged = mark.entry, bool(mark.grade_id) and mark.state is not State.FINAL
+            old, comment = mark.saved_values, entry.comment or None
+            new = NbgraderValues(
+                entry.score, entry.extra, flagged, mark.auto, comment, mark.auto_comment
+            )
+            if mark.grade_id and new[:4] != old[:4]:
+                changes["grade"].append(
+                    dict(zip(GRADE_COLUMNS, new[:4], strict=True), row=mark.grade_id)
+                )
+            if mark.comment_id and new[4:] != old[4:]:
+                changes["comment"].append(
+                    dict(zip(COMMENT_COLUMNS, new[4:], strict=True), row=mark.comment_id)
+                )
+            is_empty = not (entry.is_scored or entry.comment)
+            entry = NO_ENTRY if is_empty else replace(entry, flagged=flagged)
+            if entry != mark.saved_entry:
+                row = about(self._assignment, key) | {"student": student} | asdict(entry)
+                changes["emptied" if is_empty else "entry"].append(row)
+            mark.entry, mark.saved_entry, mark.saved_values = entry, entry, new
+        update_by_id(self._session, GRADES, changes["grade"])
+        update_by_id(self._session, COMMENTS, changes["comment"])
+        put(self._session, ENTRIES, *changes["entry"])
+        remove(self._session, ENTRIES, *changes["emptied"])
+
+    def _load_nbgraders_rows(self) -> None:
+        notebooks = submitted_notebooks(self._assignment)
+        owners = {}
+        for row in self._rows(notebooks, api.SubmittedAssignment.student_id):
+            owners[row.id] = self.submissions.setdefault(row.student_id, StoredSubmission())
+            owners[row.id].penalty += row.late_submission_penalty or 0
+        self.submissions = dict(sorted(self.submissions.items()))
+
+        def rows_of(table: Any, columns: tuple[str, ...]) -> Any:
+            # nbgrader's index begins with the cell, so without one the whole table is scanned.
+            query = select(*table.c["id", "notebook_id", "cell_id", *columns])
+            query = query.where(table.c.cell_id.in_(self._cells))
+            if self._students is not None:
+                query = query.where(table.c.notebook_id.in_(owners))
+            return (row for row in self._session.connection().execute(query) if row[1] in owners)
+
+        for row_id, notebook, cell_id, *values in rows_of(GRADES, GRADE_COLUMNS):
+            cell = self._cells[cell_id]
+            mark = owners[notebook].cells[cell.key]
+            mark.grade_id, mark.points, mark.saved_values = (
+                row_id,
+                cell.points,
+                NbgraderValues(*values),
+            )
+            mark.auto = mark.saved_values.auto_score
+        for row_id, notebook, cell_id, text, auto_text in rows_of(COMMENTS, COMMENT_COLUMNS):
+            mark = owners[notebook].cells[self._cells[cell_id].key]
+            mark.comment_id, mark.auto_comment = row_id, auto_text
+            mark.saved_values = NbgraderValues(*mark.saved_values[:4], text or None, auto_text)
+
+    def _load_versions(self) -> dict[tuple[str, CellKey], CellKey]:
+        """Return the answer that each student's cell marks."""
+        answers = {}
+        for row in self._rows(
+            GRADED.select().filter_by(assignment=self._assignment), GRADED.c.student
+        ):
+            if submission := self.submissions.get(row.student):
+                submission.inputs, submission.files = row.inputs, row.files
+                for notebook, cell, work, answer_work, answer in row.cells:
+                    if mark := submission.cells.get((notebook, cell)):
+                        mark.graded = Version(work, answer_work, row.files)
+                        answers[row.student, (notebook, cell)] = notebook, answer
+        return answers
+
+    def _load_entries(self, answers: dict[tuple[str, CellKey], CellKey]) -> None:
+        query = ENTRIES.select().filter_by(assignment=self._assignment)
+        query = query.where(ENTRIES.c.cell.in_({cell.key[1] for cell in self._cells.values()}))
+        saved = {(r.student, (r.notebook, r.cell)): r for r in self._rows(query, ENTRIES.c.student)}
+        confirmed = []
+        for student, key, mark in self:
+            if row := saved.get((student, key)):
+                mark.saved_entry = _entry_from(row)
+            old, now = mark.saved_entry, mark.saved_values
+            mark.entry = with_formgrader_edits(old, now, mark.graded, mark.points)
+            if old.flagged and not now.needs_manual_grade and has_same_score(old, now):
+                confirmed.append(
+                    self.submissions[student].cells.get(answers.get((student, key), key))
+                )
+        # Confirming a mark as it stands confirms its comment too. Changing the score doesn't.
+        for mark in filter(None, confirmed):
+            mark.entry = replace(mark.entry, commented_on=mark.graded)
+
+    def _rows(self, query: Select[Any], student: Any) -> Any:
+        if self._students is not None:
+            query = query.where(student.in_(self._students))
+        return self._session.connection().execute(query)
+
+
+def _entry_from(row: Any) -> Entry:
+    values = {name: getattr(row, name) for name in Entry.__slots__}
+    for name in ("scored_on", "commented_on"):
+        values[name] = Version(*values[name])
+    values["ticked"] = tuple(row.ticked)
+    return Entry(**values)
+
+
+def gradebook_cells(session: Session, assignment: str) -> dict[str, GradebookCell]:
+    """Return the assignment's cells by their ids in the gradebook."""
+    cell, notebook = api.BaseCell.__table__, api.Notebook.__table__
+    graded = api.GradeCell.__table__, api.TaskCell.__table__
+    points = union_all(*(select(table.c.id, table.c.max_score) for table in graded)).subquery()
+    query = (
+        select(cell.c.id, notebook.c.name, cell.c.name, cell.c.type, notebook.c.id)
+        .add_columns(points.c.max_score)
+        .select_from(cell.join(notebook).join(api.Assignment.__table__))
+        .outerjoin(points, points.c.id == cell.c.id)
+        .where(api.Assignment.name == assignment)
+    )
+    return {
+        cell_id: GradebookCell((notebook_name, name), kind, notebook_id, most or 0)
+        for cell_id, notebook_name, name, kind, notebook_id, most in session.execute(query)
+    }
+
+
+def submitted_notebooks(assignment: str) -> Select[Any]:
+    """Return the query for every student's notebooks in an assignment."""
+    table = api.SubmittedNotebook
+    return (
+        select(table.id, table.notebook_id, table.late_submission_penalty)
+        .add_columns(api.SubmittedAssignment.student_id, api.Notebook.name)
+        .join(table.assignment)
+        .join(api.SubmittedAssignment.assignment)
+        .join(table.notebook)
+        .where(api.Assignment.name == assignment, api.Notebook.assignment_id == api.Assignment.id)
+    )
