@@ -16,6 +16,8 @@ class KnownAnswer:
     hint: str = ""
     zero: bool = False
     """The answer must get no credit at all."""
+    main: bool = False
+    """The mistake misses the exercise's main job, so it is no slip, whatever edit mends it."""
 
 
 @dataclass
@@ -46,7 +48,8 @@ def read_catalogue(private: Path, master: Master) -> Catalogue:
                     catalogue.outdated.append(f"{exercise}/{name} doesn't fit the reference answer")
                     continue
                 hint = " ".join(raw["hint"].split()) if kind == "mistake" else ""
-                entries.append(KnownAnswer(exercise, name, source, hint, raw.get("zero", False)))
+                zero, main = raw.get("zero", False), raw.get("main", False)
+                entries.append(KnownAnswer(exercise, name, source, hint, zero, main))
         for raw in document.get("equivalent", []):
             catalogue.equivalent |= {(raw["exercise"], mutant) for mutant in raw["mutants"]}
     except KeyError as error:

@@ -42,10 +42,11 @@ def _notebooks(assignment: "Assignment") -> Iterator[str]:
             if cell.is_code or cell.is_answer:
                 yield tidy(assignment.whole_tests[name].get(cell.grade_id, cell.source))
         if not assignment.is_plain:
-            # A reference takes the place of a failed answer. A known mistake can rule out credit.
+            # A reference takes the place of a failed answer. A known mistake can limit the credit.
             yield from map(without_layout, master.answers.values())
             mistakes = read_catalogue(assignment.course.private, master).mistakes
             yield from (f"{each.exercise}{each.source}" for each in mistakes if each.zero)
+            yield from (f"main {each.exercise}{each.source}" for each in mistakes if each.main)
 
 
 def _files(assignment: "Assignment") -> Iterator[str | bytes]:

@@ -9,7 +9,7 @@ from logitlab.support.files import digest, list_files
 
 CHECKS_LOADER, CHECKS_ARCHIVE = "checks.py", "checks.pyz"
 # Up to 0.2.0 the checker was a folder, which courses and students' uploads may still hold.
-GENERATED = r"checks/|(checks\.pyz?|expected\.json|calls\.json)$"
+GENERATED = r"checks/|(checks\.pyz?|(expected|calls|outline)\.json)$"
 COPY_RECORD = ".copied.json"
 """In the assignment's folder: the digest of each copy as it was written."""
 

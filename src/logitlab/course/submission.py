@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from logitlab.checks.summary import UPLOAD_SUFFIX
 from logitlab.course.assignment import Assignment
 from logitlab.course.generated import is_generated
 from logitlab.course.limits import MB
@@ -67,6 +68,9 @@ def read_submission(assignment: Assignment, student: str) -> Submission:
         and not is_generated(name, assignment.lab)
         and not any(map(assignment.course.ignores, name.split("/")))
     }
+    if any(name.endswith(".ipynb") for name in paths):
+        # nbgrader's Submit sends the whole folder, with the copy that the last cell packed.
+        paths.pop(f"{assignment.name}{UPLOAD_SUFFIX}", None)
     try:
         if len(paths) > MAX_FILES:
             return Submission(problem=f"It has more than {MAX_FILES} files.")

@@ -10,9 +10,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from nbgrader.preprocessors import ClearSolutions
+
 import logitlab.checks
 from logitlab.checks.calls import CALLS_FILE
 from logitlab.checks.known import RESULTS_FILE
+from logitlab.checks.summary import OUTLINE_FILE, Outline
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
@@ -45,6 +48,10 @@ def prepare(course: Course, name: str) -> Assignment:
     files |= {f"{lab}/{file}": content for file, content in _checker_files(masters).items()}
     inputs = digest([*(json.dumps(_inputs(course, each)) for each in masters), digest_tree(files)])
     files |= {master.path.name: master.path.read_bytes() for master in masters}
+    outlines = {master.path.name: asdict(_outline(course, master)) for master in masters}
+    files[f"{lab}/{OUTLINE_FILE}"] = json.dumps(
+        {"assignment": name, "notebooks": outlines}
+    ).encode()
 
     # Reusing results is quicker, and keeps their last digits from differing by machine.
     results_file = f"{lab}/{RESULTS_FILE}"
@@ -79,6 +86,22 @@ def _checker_files(masters: list[Master]) -> dict[str, bytes]:
     if any(calls.values()):
         files[CALLS_FILE] = json.dumps(calls).encode()
     return files
+
+
+def _outline(course: Course, master: Master) -> Outline:
+    """Return what a notebook's last cell needs to tell which answers are still blank."""
+    clearing = ClearSolutions(config=course.config)
+    stubs = "\n".join([*clearing.code_stub.values(), clearing.text_stub])
+    answers, given = [cell for cell in master.cells if cell.is_answer], {}
+    for cell in answers:
+        # Without delimiters, the whole cell is the solution.
+        kept = master.solution.sub("", cell.source) if master.solution_regions(cell.source) else ""
+        given[cell.grade_id] = sorted({line.strip() for line in f"{kept}\n{stubs}".split("\n")})
+    return Outline(
+        {exercise: test.answer for test in master.tests for exercise in test.checks},
+        {cell.grade_id: master.titles[cell.grade_id] for cell in answers if cell.is_manual},
+        given,
+    )
 
 
 def _inputs(course: Course, master: Master) -> Any:

@@ -1,7 +1,7 @@
 """What a hidden test is given: a way to reach the student's work, and criteria to award."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ from logitlab.checks.compare import difference
 from logitlab.checks.plain import decode
 from logitlab.checks.tables import read_table
 from logitlab.course.secrets import Secrets
-from logitlab.marking import probes
+from logitlab.marking import probes, working
 from logitlab.support.errors import CourseError
 
 T = TypeVar("T")
@@ -127,6 +127,14 @@ class Student:
             case (result, tuple(after)):
                 outcome.result, outcome.args = result, after
         return outcome
+
+    def works_out(self, values: Iterable[Any], function: str, /, *args: Any) -> bool:
+        """Return whether the call arrives at one of these values, in its result or a variable.
+
+        This credits working that is right as far as it goes, though it raises or returns nothing.
+        """
+        found = self.run(working.values_held, function, args).result
+        return working.any_match(found, values)
 
     def rerun(self, *names: str, **changed: np.ndarray) -> Outcome:
         """Work these variables out again by the student's code, with other values for given arrays.
