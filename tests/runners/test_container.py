@@ -8,17 +8,20 @@ import time
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib
 import pytest
 from helpers.container import in_a_container, podman  # noqa: F401
 from helpers.plain import DOUBLE, marks, plain_course
 from helpers.tiny import FULL, WRONG_SIGN, add_cell, configure, grade, notebook, scores, submit
+from packaging.requirements import Requirement
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.result import read_result
+from logitlab.grading.grader import Grader
 from logitlab.runners.runner import best_isolation
-from logitlab.runners.sandbox.image import build_files
+from logitlab.runners.sandbox.image import build_files, versions_of
 from logitlab.runners.sandbox.isolation import Isolation, why_not_isolated
 from logitlab.support.errors import CourseError
 from logitlab.support.files import read_tree, write_tree
@@ -167,3 +170,18 @@ def test_the_image_has_this_machines_versions_what_the_course_imports_and_no_sol
     assert "sympy" in files["more.txt"].decode().split()
     assert "logitlab/cli/container.py" in files
     assert not [name for name in files if name.endswith(".ipynb")]
+
+
+def test_an_image_for_windows_gets_the_packages_of_linux_on_that_processor(monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "AMD64")
+    needs = {"numpy": ['scipy; platform_machine == "x86_64"', 'rich; platform_machine == "AMD64"']}
+    monkeypatch.setattr("importlib.metadata.requires", needs.get)
+    pinned, _ = versions_of([Requirement("numpy")])
+    assert {each.partition("==")[0] for each in pinned} == {"numpy", "scipy"}
+
+
+def test_little_memory_means_fewer_workers(tiny_course, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1500 * 2**20))
+    monkeypatch.setattr(Grader, "grade", lambda *_: time.sleep(0.1) or os.getpid())
+    grader = Grader(Assignment(tiny_course, "tiny"), runner=None, reference=None)
+    assert len({worker for _, worker in grader.grade_all(str, range(6))}) == 1

@@ -85,7 +85,7 @@ class Assignment:
         return flag.words({cell: title for m in masters for cell, title in m.titles.items()})
 
     def leading(self, notebook: str) -> list[Cell]:
-        """The cells before the first one that a student can change. They run once for a class."""
+        """Return the cells above the first editable one, which run once for a class."""
         cells = [] if self.conventions.shares_folder else self.released[notebook]
         first = (i for i, c in enumerate(cells) if c.is_code and c.is_editable or c.is_test)
         return cells[: next(first, len(cells))]

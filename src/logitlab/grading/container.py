@@ -24,7 +24,7 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.folder import CONFIG_FILE, Course
 from logitlab.course.limits import Limits
 from logitlab.course.result import SubmissionResult
-from logitlab.course.submission import read_submission
+from logitlab.course.submission import Submission, read_submission
 from logitlab.grading.grader import Graded, Grader
 from logitlab.runners.course_copy import course_files
 from logitlab.runners.sandbox.container import built_image, find_engine, running
@@ -35,7 +35,6 @@ from logitlab.runners.sandbox.shared_folders import shared_folders
 from logitlab.runners.sandbox.users import require_users
 from logitlab.support.errors import CourseError
 from logitlab.support.files import list_files, write_tree
-from logitlab.support.parallel import in_parallel
 
 INSIDE = ("python3", "-P", "-m", "logitlab.cli.container")
 COURSE = "/course"
@@ -77,7 +76,7 @@ class ContainerGrader:
     def started(
         cls, assignment: Assignment, problem: str, run_all: bool
     ) -> Iterator["ContainerGrader"]:
-        """`problem` is why a container is needed."""
+        """Start a container, and check the reference in it. `problem` is why one is needed."""
         engine = find_engine(problem)
         with running(engine, built_image(engine, build_files(assignment)), *INSIDE) as process:
             assert process.stdin and process.stdout
@@ -124,7 +123,7 @@ class ContainerGrader:
 
 
 def serve() -> None:
-    """The container's end, and its first process. Everything ends when its input does."""
+    """Grade what the host sends, as the container's first process, until the input ends."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     # Nothing that a hidden test prints may get among the replies.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -144,7 +143,7 @@ def serve() -> None:
             reply(notes=grader.notes)
             numbers = range(_take_request(requests))
             threading.Thread(target=end_with_input, daemon=True).start()
-            for number, graded in in_parallel(partial(_grade, grader), numbers):
+            for number, graded in grader.grade_all(_read_submission, numbers):
                 files = {name: base64.b64encode(c).decode() for name, c in graded.files.items()}
                 reply(number=number, result=graded.result.dump().decode(), files=files)
     except CourseError as error:
@@ -154,8 +153,8 @@ def serve() -> None:
     os._exit(0)
 
 
-def _grade(grader: Grader, number: int) -> Graded:
-    return grader.grade(pickle.loads(Path(SUBMISSIONS, str(number)).read_bytes()))
+def _read_submission(number: int) -> Submission:
+    return pickle.loads(Path(SUBMISSIONS, str(number)).read_bytes())
 
 
 def _close_folders() -> None:

@@ -19,7 +19,7 @@ NO_MODULE = re.compile(r"No module named '([\w.]{1,60})'")
 def flags_for_run(
     assignment: Assignment, job: Job, run: Run, improved: dict[str, str], reference: Run
 ) -> list[Flag]:
-    """`improved` has, by test, the changes to the notebook that gave it a better mark."""
+    """Return a run's flags. `improved` has the changes that gave each test a better mark."""
     lost = {name: run.verdicts[name].answer for name in run.lost}
     code = job.cells if lost and assignment.masters[job.notebook].is_python else []
     flags = [

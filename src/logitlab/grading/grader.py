@@ -3,12 +3,17 @@
 import contextlib
 import os
 import traceback
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
+
+import psutil
 
 from logitlab.checks.names import plain_python
 from logitlab.course.assignment import Assignment
 from logitlab.course.flags import Flag, FlagKind
+from logitlab.course.limits import MB
 from logitlab.course.result import RESULT_FILE, CellResult, SubmissionResult
 from logitlab.course.submission import Submission, read_submission
 from logitlab.grading.annotate import annotated
@@ -27,6 +32,8 @@ from logitlab.submission.rebuild import Rebuilt, rebuild
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree, replace_tree
 from logitlab.support.parallel import in_parallel
+
+Key = TypeVar("Key")
 
 BLANK_NOTICE = "**This notebook is blank: no submitted file could be graded in its place.**"
 
@@ -83,9 +90,14 @@ class Grader:
 
     def grade_each(self, students: Collection[str]) -> Generator[tuple[str, Graded], None, None]:
         """Grade these students on every core, and yield each one as it is done."""
-        return in_parallel(
-            lambda each: self.grade(read_submission(self.assignment, each)), students
-        )
+        return self.grade_all(partial(read_submission, self.assignment), students)
+
+    def grade_all(
+        self, read: Callable[[Key], Submission], keys: Collection[Key]
+    ) -> Generator[tuple[Key, Graded], None, None]:
+        """Grade as many at once as there are cores, and memory for half of each one's limit."""
+        room = psutil.virtual_memory().available // (self.assignment.limits.memory_mb * MB // 2)
+        return in_parallel(lambda key: self.grade(read(key)), keys, room)
 
     def grade(self, submission: Submission) -> Graded:
         """Grade a submission, and write nothing. A failure of the grader gives no mark."""

@@ -54,7 +54,7 @@ class AutogradeSettings:
             raise CourseError(f"c.Autograde.{name} failed for {student}: {error!r}") from error
 
     def shortened(self, cell: Cell) -> Cell:
-        """With no more lines of output than c.LimitOutput allows, where it is set."""
+        """Cut a cell's outputs to the lines that c.LimitOutput allows, where it is set."""
         limits = self._course.config.get("LimitOutput", {})
 
         def cut(output: Output) -> Output:

@@ -5,7 +5,7 @@ from logitlab.support.files import read_tree
 
 
 def course_files(assignment: Assignment, seed: str | None = None) -> dict[str, bytes]:
-    """By their paths in a course with nbgrader's usual layout."""
+    """Return the files by their paths in a course with nbgrader's usual layout."""
     name = assignment.name
     folders = {"source": assignment.source, "private": assignment.course.private / name}
     files = {

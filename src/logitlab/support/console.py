@@ -14,7 +14,7 @@ def console() -> Console:
 
 
 def with_progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
-    """A bar on a terminal; in a log, a line for each tenth."""
+    """Yield the items, showing a bar on a terminal and a line for each tenth in a log."""
     screen = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     # No refreshing thread: workers are forked while this is showing.

@@ -20,12 +20,12 @@ def is_clutter(name: str) -> bool:
 
 
 def is_tooling(name: str) -> bool:
-    """Clutter that a program left. An instructor's other hidden files may be a test's data."""
+    """Whether a program left this file. Other hidden files may be a test's data."""
     return name in CLUTTER or bool(TOOLING.fullmatch(name))
 
 
 def list_files(folder: Path, skip: Callable[[str], bool] = is_clutter) -> dict[str, Path]:
-    """Regular files by relative path. Links are left out: they can point at anything."""
+    """Return regular files by relative path. Links are left out: they can point anywhere."""
     found = {}
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not skip(name)]
@@ -70,7 +70,7 @@ def replace_tree(folder: Path, files: Mapping[str, bytes]) -> None:
     draft, old = (folder.with_name(f".{folder.name}.{state}") for state in ("new", "old"))
 
     def settle() -> None:
-        """Whatever stopped a replacement, `old` is the only copy until `folder` is there."""
+        """Finish or undo a replacement that was stopped, and delete its leftovers."""
         shutil.rmtree(draft, ignore_errors=True)
         if old.exists() and not folder.exists():
             old.rename(folder)

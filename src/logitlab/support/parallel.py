@@ -23,13 +23,13 @@ _work: Callable[[Any], Any]
 
 
 def in_parallel(
-    work: Callable[[Item], Result], items: Collection[Item]
+    work: Callable[[Item], Result], items: Collection[Item], most: int = sys.maxsize
 ) -> Generator[tuple[Item, Result], None, None]:
-    """Results as they are ready. Workers are forked, so `work` may hold anything."""
+    """Yield each item with its result as it is ready, from at most `most` forked workers."""
     if sys.platform != "linux":
         yield from ((item, work(item)) for item in items)
         return
-    cores, waiting = min(len(os.sched_getaffinity(0)), len(items)) or 1, iter(items)
+    cores, waiting = min(len(os.sched_getaffinity(0)), len(items), most) or 1, iter(items)
     running: dict[Future[Result], Item] = {}
     gc.freeze()
     others = set(multiprocessing.active_children())

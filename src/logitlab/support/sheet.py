@@ -23,7 +23,7 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def squash(text: str) -> str:
-    """Only the letters and digits, for comparing headings and names."""
+    """Return only the letters and digits, for comparing headings and names."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text)).casefold()
 
 
@@ -33,7 +33,7 @@ def as_text_cell(text: str) -> str:
 
 
 def number(value: float) -> str:
-    """A mark as it is shown everywhere: to two decimal places, with halves rounded up."""
+    """Format a mark to two decimal places, with halves rounded up."""
     return f"{value + 1e-9:.2f}".rstrip("0").rstrip(".")
 
 
@@ -55,7 +55,7 @@ class Row:
     raw: str
 
     def __getitem__(self, column: int | None) -> str:
-        """The cell's text, without the ="…" or ' that keeps it text in a spreadsheet."""
+        """Return a cell's text, without the ="…" or ' that keeps it text in a spreadsheet."""
         if column is None or column >= len(self.cells):
             return ""
         cell = self.cells[column].replace("\N{NO-BREAK SPACE}", " ").strip()
@@ -64,7 +64,7 @@ class Row:
 
 class Sheet:
     def __init__(self, path: Path, header_score: Callable[[list[Row]], int]) -> None:
-        """`header_score` says how well the first of some rows would do as their header."""
+        """Read a sheet. `header_score` rates the first of some rows as their header."""
         self.path = path
         text = _read(path)
         self._bom = BOM if text.startswith(BOM) else ""
@@ -92,7 +92,7 @@ class Sheet:
         return CourseError(f"{self.path}, line {row.line}: {cause}")
 
     def column(self, *headings: str) -> int | None:
-        """The position of the first of these headings that the sheet has."""
+        """Return the position of the first of these headings that the sheet has."""
         for heading in headings:
             if self._headings.count(squash(heading)) > 1:
                 raise self.error(self.header, f"two columns are headed {heading}.")
@@ -101,7 +101,7 @@ class Sheet:
         return None
 
     def filled(self, column: int, values: Mapping[Row, str]) -> bytes:
-        """The file with these rows' cells in `column` replaced."""
+        """Return the file with these rows' cells in `column` replaced."""
         records = (
             self._written(row, {column: values[row]}) if row in values else row.raw
             for row in self._records
@@ -109,7 +109,7 @@ class Sheet:
         return (self._bom + "".join(records)).encode()
 
     def extract(self, kept: Collection[int], column: int, values: Mapping[Row, str]) -> bytes:
-        """The header and these rows alone, with only the `kept` columns and `column`."""
+        """Return the header and these rows alone, with only the `kept` columns and `column`."""
         columns = sorted({*kept, column})
         records = [self._written(self.header, {}, columns)]
         records += [self._written(row, {column: value}, columns) for row, value in values.items()]

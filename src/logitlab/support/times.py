@@ -22,9 +22,9 @@ SPAN = re.compile(r"\+?(\d{1,4}(?:\.\d+)?)\s*(min|minute|h|hr|hour|d|day|w|week)
 
 
 def parse_time(text: str, default_zone: str = "", near: datetime | None = None) -> datetime:
-    """Canvas shows no year, and spreadsheets reorder dates. `near` settles those that it can.
+    """Read a written time as UTC, or raise ValueError with the rest of a sentence about it.
 
-    Raises ValueError with the rest of a sentence about the text.
+    Canvas shows no year, and spreadsheets reorder dates. `near` settles those that it can.
     """
     written = WRITTEN_TIME.fullmatch(" ".join(text.split()))
     if not written:
@@ -95,6 +95,6 @@ def find_zone(name: str) -> tzinfo | None:
 
 
 def parse_span(text: str) -> timedelta | None:
-    """A length of time such as '2 days', or None if the text is something else."""
+    """Read a length of time such as '2 days'. Return None if the text is something else."""
     span = SPAN.fullmatch(text.strip().lower())
     return timedelta(**{UNITS[span[2][0]]: float(span[1])}) if span else None

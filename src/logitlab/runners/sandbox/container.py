@@ -27,7 +27,7 @@ SECONDS_TO_ANSWER, SECONDS_TO_END = 60, 5
 
 
 def find_engine(problem: str) -> str:
-    """`problem` is why a container is needed."""
+    """Return the container engine that works here. `problem` is why one is needed."""
     installed = [name for name in ENGINES if shutil.which(name)]
     for engine in installed:
         # Unlike --version, this fails if only the client is there.
@@ -46,7 +46,7 @@ def find_engine(problem: str) -> str:
 
 
 def built_image(engine: str, files: Mapping[str, bytes]) -> str:
-    """The name of the image that these files make. It is built unless it is there already."""
+    """Build the image that these files make, unless it is there, and return its name."""
     image = f"{IMAGE}:{digest_tree(files)[:16]}"
     if _succeeds(engine, "image", "inspect", image):
         return image
@@ -75,7 +75,7 @@ def built_image(engine: str, files: Mapping[str, bytes]) -> str:
 
 @contextlib.contextmanager
 def running(engine: str, image: str, *command: str) -> Iterator["subprocess.Popen[bytes]"]:
-    """A container with nothing mounted. `command` must end when its input does."""
+    """Run a container with nothing mounted. `command` must end when its input does."""
     name = f"logitlab-{secrets.token_hex(8)}"
     process = subprocess.Popen(
         [engine, "run", f"--name={name}", *RUN_OPTIONS, "--entrypoint=", image, *command],

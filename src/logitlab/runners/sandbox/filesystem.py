@@ -26,7 +26,7 @@ def libraries() -> list[Path]:
 
 
 def installed_courses(folders: Iterable[Path]) -> list[Path]:
-    """An installed logitlab carries the solutions, and another Python may have one too."""
+    """Return the copies of the solutions that installs of logitlab put in these folders."""
     elsewhere = "python*/*-packages/logitlab/template", "logitlab/template"
     found = [path for folder in folders for pattern in elsewhere for path in folder.glob(pattern)]
     return [PACKAGE / "template", *(path.resolve() for path in found)]
@@ -44,7 +44,7 @@ def without(paths: Iterable[Path], secrets: list[Path]) -> Iterator[Path]:
 
 
 def restrict(readable: Iterable[Path], writable: Path, listable: Iterable[Path] = ()) -> None:
-    """Each call can only take access away from what earlier calls left."""
+    """Limit this process to these paths. A later call can only take more away."""
     # Seccomp refuses signals and sockets. Some RHEL 9 kernels claim scopes that they then reject.
     rules = Landlock(strict=False).allow_all_scope()
     for path in readable:

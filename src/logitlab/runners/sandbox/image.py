@@ -1,5 +1,6 @@
 """What goes into the container's image: this logitlab, and this machine's library versions."""
 
+import platform
 import re
 import sys
 from collections.abc import Iterable
@@ -18,6 +19,8 @@ from logitlab.support.files import read_tree
 
 PYTHON = "{}.{}".format(*sys.version_info)
 LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+# What Linux calls the processors that Windows and macOS name differently.
+MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 
 # What works together here is copied as it is, even where pip would choose otherwise.
@@ -49,7 +52,7 @@ class Container(Configurable):
 
 
 def build_files(assignment: Assignment) -> dict[str, bytes]:
-    """The folder that the image is built from. Nothing of the course is in it."""
+    """Return the folder that the image is built from. Nothing of the course is in it."""
     settings = assignment.course.settings(Container)
     own = _required_by("logitlab", {""})
     grader, linux_only = versions_of(own)
@@ -73,7 +76,7 @@ def build_files(assignment: Assignment) -> dict[str, bytes]:
 
 
 def versions_of(requirements: Iterable[Requirement]) -> tuple[set[str], set[str]]:
-    """Of these and all that they need on Linux: those installed here, pinned, and the rest."""
+    """Return these and all that they need on Linux: those installed here, pinned, and the rest."""
     pinned, missing, seen, waiting = set(), set(), set(), list(requirements)
     while waiting:
         wanted = waiting.pop()
@@ -90,15 +93,17 @@ def versions_of(requirements: Iterable[Requirement]) -> tuple[set[str], set[str]
 
 
 def _required_by(name: str, extras: set[str]) -> list[Requirement]:
+    machine = platform.machine().lower()
+    linux = LINUX | {"platform_machine": MACHINES.get(machine, machine)}
     return [
         each
         for each in map(Requirement, metadata.requires(name) or [])
-        if not each.marker or any(each.marker.evaluate(LINUX | {"extra": x}) for x in extras)
+        if not each.marker or any(each.marker.evaluate(linux | {"extra": x}) for x in extras)
     ]
 
 
 def _imported_by(assignment: Assignment) -> set[str]:
-    """The installed packages that the assignment's notebooks and modules import."""
+    """Return the installed packages that the assignment's notebooks and modules import."""
     masters = assignment.masters.values()
     sources = [cell.source for master in masters for cell in master.cells if cell.is_code]
     sources += [

@@ -42,7 +42,7 @@ def seccomp_problem() -> str | None:
 
 
 def windows_drive_problem(folders: list[Path]) -> str | None:
-    """WSL mounts Windows drives in ways on which Landlock's rules are reported to fail."""
+    """Name a folder on one of WSL's Windows drives, where Landlock is reported to fail."""
     mounts = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
     for folder in map(Path.resolve, folders):
         kind = next((mounts[each] for each in (folder, *folder.parents) if each in mounts), "")

@@ -98,7 +98,7 @@ class Kernel:
         scratch: Path,
         folder: Path,
     ) -> Iterator["Kernel"]:
-        """`scratch` is a new folder for this kernel alone. Cells run in `folder`, within it."""
+        """Start a kernel that can write only in `scratch`. Cells run in `folder`, within it."""
         limits, settings = assignment.limits, KernelSettings.of(assignment.course.config)
         with contextlib.ExitStack() as held:
             context = zmq.Context()

@@ -37,13 +37,15 @@ class KernelSettings:
 
 
 def find_kernel(master: Master, settings: KernelSettings) -> KernelSpec:
-    """The one that is named. That may be the author's own, so any of its language will do."""
+    """Return the kernel that is named, or else any for the notebook's language."""
     manager = KernelSpecManager()
     installed = {name: manager.get_kernel_spec(name) for name in manager.find_kernel_specs()}
     name = str(settings.kernel_name or master.kernelspec.get("name", "")).lower()
     language = str(master.kernelspec.get("language", "")).lower()
     alike = [each for each in sorted(installed) if installed[each].language.lower() == language]
-    for candidate in (name, *[NATIVE_KERNEL_NAME] * master.is_python, *alike):
+    if master.is_python:
+        alike.insert(0, NATIVE_KERNEL_NAME)
+    for candidate in (name, *alike):
         if candidate in installed:
             return installed[candidate]
     raise NoKernel(
@@ -53,7 +55,7 @@ def find_kernel(master: Master, settings: KernelSettings) -> KernelSpec:
 
 
 def folders_for(spec: KernelSpec) -> list[Path]:
-    """What holds the kernel's program and libraries."""
+    """Return the folders that hold the kernel's program and libraries."""
     folders = [Path(spec.resource_dir), *(Path.home() / name for name in LIBRARIES_AT_HOME)]
     program = _program(spec)
     for prefix in {program.parent.parent, program.resolve().parent.parent}:
@@ -67,7 +69,7 @@ def folders_for(spec: KernelSpec) -> list[Path]:
 def environment_for(
     spec: KernelSpec, isolation: Isolation, scratch: Path, readable: list[Path]
 ) -> dict[str, str]:
-    """Also makes the kernel's home and temporary folders in `scratch`."""
+    """Return the kernel's variables, and make its home and temporary folders in `scratch`."""
     home, temporary = scratch / "home", scratch / "tmp"
     temporary.mkdir()
     # Matplotlib takes seconds to index the fonts.

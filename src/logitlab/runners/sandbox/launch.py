@@ -34,7 +34,7 @@ class Launch:
     processes: int = 1
 
     def start(self, errors: IO[bytes]) -> "subprocess.Popen[bytes]":
-        """On Linux the process is a launcher, below which the program and its orphans stay."""
+        """Start the program. On Linux a launcher is returned, below which its orphans stay."""
         confined = sys.platform == "linux"
         launcher = [sys.executable, "-P", "-m", "logitlab.runners.sandbox.launcher"]
         process = subprocess.Popen(
@@ -90,7 +90,7 @@ def _is_alive(process: psutil.Process) -> bool:
 
 @cache
 def namespace_problem() -> str | None:
-    """Found by trying, as systems refuse namespaces in many ways."""
+    """Return why a kernel can't be confined here, if a trial shows that it can't."""
     with tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile() as errors:
         scratch = Path(name).resolve()
         (scratch / "tmp").mkdir()

@@ -64,7 +64,7 @@ def _become_program(launch: Launch) -> NoReturn:
 
 
 def _wait_for(child: int) -> int:
-    """Its exit status. Orphans that end meanwhile are cleared away."""
+    """Return a child's exit status. Orphans that end meanwhile are cleared away."""
     while (ended := os.wait())[0] != child:
         pass
     return min(ended[1], 1)

@@ -36,7 +36,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def unshare() -> None:
-    """The caller's next child is the first process there, and all the others end with it."""
+    """Make new namespaces. The next child is their first process, and all end with it."""
     user, group = os.getuid(), os.getgid()
     _check(_libc.unshare(NEW_USERS_MOUNTS_PROCESSES_NETWORK_AND_IPC), "unshare")
     settings = {"setgroups": "deny", "uid_map": f"{USER} {user} 1", "gid_map": f"{USER} {group} 1"}
@@ -47,7 +47,7 @@ def unshare() -> None:
 def enter_new_root(
     scratch: Path, readable: Iterable[Path], secrets: Iterable[Path], shared_memory: int
 ) -> None:
-    """Everything keeps its usual path. /tmp is a folder in `scratch`."""
+    """Hide all but these paths, which keep their usual names. /tmp is a folder in `scratch`."""
     root = scratch / ".root"
     root.mkdir()
     _mount(None, Path("/"), None, MS_REC | MS_PRIVATE)

@@ -52,7 +52,7 @@ class Sandbox:
             process.close()
 
     def run_cell(self, source: str, seconds: float, role: Role) -> list[Output]:
-        """A cell answers for what it leaves behind, so that no later cell or test has to."""
+        """Return a cell's outputs. Raise `Stopped` if it leaves too much memory or disk in use."""
         usage, pid = self._usage, self.notebook.pid
         before = usage.share_of_memory(pid) if role is Role.DISPLAY else 0
         outputs = cleaned(self.notebook.ask("cell", source, role is not Role.OWN, seconds=seconds))
@@ -68,7 +68,7 @@ class Sandbox:
         return outputs
 
     def run_asserts(self, parts: list[str], seconds: float) -> list[list[Output]]:
-        """Each part's outputs, as they were reported, up to the first part that raises."""
+        """Return each part's outputs, as they were reported, up to the first part that raises."""
         deadline = self.notebook.clock() + seconds
         reported: list[list[Output]] = []
         for part in parts:

@@ -168,7 +168,7 @@ class Server:
         self.bookmarks[test] = namespace | {"In": list(namespace.get("In", []))}
 
     def drop_bookmarks(self) -> None:
-        """They would keep alive what the student's next cell deletes to make room."""
+        """Forget the bookmarks, which would keep alive what the next cell deletes."""
         self.bookmarks.clear()
 
     def rewind(self, test: str) -> None:
@@ -179,7 +179,7 @@ class Server:
 
 
 def _restart_thread_pools() -> None:
-    """A copy has no threads, and a pool that counted on its idle ones would wait for ever."""
+    """Reset thread pools after a fork, as one would wait for ever for its lost threads."""
     for pool in [each for each in gc.get_objects() if type(each) is ThreadPoolExecutor]:
         if not pool._shutdown:
             ThreadPoolExecutor.__init__(pool, pool._max_workers)

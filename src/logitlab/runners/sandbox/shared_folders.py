@@ -15,7 +15,7 @@ class SharedData(Configurable):
 
 
 def shared_folders(course: Course) -> dict[str, Path]:
-    """By the name that each is written with."""
+    """Return the shared folders, by the name that each is written with."""
     closed = [course.root, Path(__file__).resolve().parents[2]]
     folders = {
         written: Path(written).expanduser() for written in course.settings(SharedData).folders

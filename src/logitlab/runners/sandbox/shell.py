@@ -87,7 +87,7 @@ class Shell(InteractiveShell):
         self.configurables.append(self.display_formatter)
 
     def outputs_of_test(self, source: str) -> list[dict[str, Any]]:
-        """With the error or the last value at the end, where no cap on outputs can hide it."""
+        """Return a test's outputs with its error or last value at the end, past any cap."""
         outputs = [each for each in self.outputs_of(source, True) if "traceback" not in each]
         if self.complaint and not self._failure:
             # nbgrader documents this as a way for a test to fail.

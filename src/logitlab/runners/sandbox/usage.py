@@ -75,7 +75,8 @@ class Usage:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
                 for entry in entries:
                     total += max(entry.stat(follow_symlinks=False).st_size, SMALLEST_FILE)
-                    folders += [entry.path] * entry.is_dir(follow_symlinks=False)
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
         return total
 
 
@@ -89,6 +90,8 @@ def _mapped(pid: int) -> int:
 
 def _own_share(process: psutil.Process) -> int:
     try:
-        return process.memory_full_info().pss
+        # Only Linux divides shared pages among the processes.
+        memory = process.memory_full_info()
+        return getattr(memory, "pss", memory.uss)
     except psutil.Error:
         return 0

@@ -34,7 +34,7 @@ def own_user(scratch: Path, isolation: Isolation) -> Iterator[None]:
 
 
 def require_users() -> None:
-    """A rootless container may have no user but its root."""
+    """Raise if there are no other users to run as, as in some rootless containers."""
     with tempfile.TemporaryFile() as trial:
         try:
             os.fchown(trial.fileno(), USER_IDS[-1], USER_IDS[-1])
@@ -56,7 +56,7 @@ def become_owner_of(scratch: Path) -> None:
 
 
 def _next_user() -> int:
-    """Ids are taken in turn, so that nothing which one submission left belongs to the next."""
+    """Return the next id in turn, so that nothing one submission left belongs to the next."""
     with FileLock(COUNTER.with_suffix(".lock")), COUNTER.open("ab") as tally:
         tally.write(b".")
         return USER_IDS[tally.tell() % len(USER_IDS)]
