@@ -196,6 +196,22 @@ def test_written_files_go_on_to_the_next_notebook_but_never_through_a_link(tmp_p
     assert passed_on(f"!cd .. && mv hw moved && ln -s {course.root} hw") == {}
 
 
+@natively
+def test_a_forked_kernel_keeps_no_rights_and_the_instructor_is_told_of_it(tmp_path, capsys):
+    test = (
+        "import os, sys, beside\nsaid = !echo 2\nassert double(1) == int(said[0])\n"
+        "assert 'CapPrm:\\t0000000000000000' in open('/proc/self/status').read()\n"
+        "assert 'logitlab.runners.sandbox.launcher' in sys.modules and 'PYTEST_VERSION' not in os.environ"
+    )
+    assert marks(plain_course(tmp_path, test, files={"beside.py": b""}), right=DOUBLE) == {
+        "right": [2]
+    }
+    assert (
+        "Jupyter kernel for each student, which is slower: it needs shell"
+        in capsys.readouterr().out
+    )
+
+
 def course_in_r(root, kernel):
     answer = "double <- function(x) {\n  ### BEGIN SOLUTION\n  2 * x\n  ### END SOLUTION\n}"
     hidden = "### BEGIN HIDDEN TESTS\nstopifnot(double(2) == 4)\n### END HIDDEN TESTS"

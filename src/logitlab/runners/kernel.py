@@ -4,10 +4,12 @@ That suits a plain assignment. Tests with criteria lose their secrecy, so they c
 system that can't fork, where nothing is isolated anyway.
 """
 
+import contextlib
 import inspect
 import os
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
@@ -22,11 +24,14 @@ from logitlab.runners.execution import Execution
 from logitlab.runners.job import Job
 from logitlab.runners.sandbox.isolation import Isolation, NoKernel
 from logitlab.runners.sandbox.kernel import Kernel
-from logitlab.runners.sandbox.kernel_setup import KernelSettings, find_kernel
+from logitlab.runners.sandbox.kernel_setup import KernelSettings, find_kernel, is_this_python
 from logitlab.runners.sandbox.launch import namespace_problem
 from logitlab.runners.sandbox.scratch import lay_out
 from logitlab.support.errors import CourseError
 from logitlab.support.files import write_tree
+
+if TYPE_CHECKING:
+    from logitlab.runners.sandbox.pool import WarmPool
 
 # The visible check and two attempts, to each of which the forking runner gives the whole limit.
 PARTS_OF_A_TEST = 3
@@ -42,12 +47,21 @@ SECONDS_TO_SEED = 300
 
 
 class KernelExecution(Execution):
-    def __init__(self, assignment: Assignment, job: Job, isolation: Isolation, base: Path) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        job: Job,
+        isolation: Isolation,
+        base: Path,
+        pool: "WarmPool | None",
+    ) -> None:
         if isolation is Isolation.FULL and (problem := namespace_problem()):
             raise NoKernel(problem)
         super().__init__(assignment, job)
         self._isolation, self._base = isolation, base
         self._spec = find_kernel(self._master, KernelSettings.of(assignment.course.config))
+        can_fork = assignment.conventions.may_use_kernel and is_this_python(self._spec)
+        self._warm = pool.kernel_parent(job.notebook) if pool and can_fork else None
 
     def _restart(self) -> None:
         assignment, job, enter = self._assignment, self._job, self._held.enter_context
@@ -58,14 +72,15 @@ class KernelExecution(Execution):
         if any(test.code for test in self._master.tests):
             # Hidden tests find the course by walking up.
             write_tree(scratch, course_files(assignment, job.seed))
-        self._kernel = enter(
-            Kernel.started(self._spec, assignment, self._isolation, scratch, folder)
+        self._running = enter(contextlib.ExitStack())
+        self._kernel = self._running.enter_context(
+            Kernel.started(self._spec, assignment, self._isolation, scratch, folder, self._warm)
         )
         if self._master.is_python:
             self._kernel.run(f"exec({SEEDING!r}, {{}})", SECONDS_TO_SEED, remembered=False)
 
     def _finish(self) -> None:
-        self._kernel.end()
+        self._running.close()
         # The kernel could have left a link in its folder's place.
         if os.path.realpath(self._folder) == str(self._folder):
             self._keep_files(self._folder)

@@ -36,7 +36,7 @@ class Runner:
             return ForkExecution(self.assignment, job, self.pool).execute()
         from logitlab.runners.kernel import KernelExecution
 
-        return KernelExecution(self.assignment, job, self.isolation, self.base).execute()
+        return KernelExecution(self.assignment, job, self.isolation, self.base, self.pool).execute()
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """A confined Jupyter kernel, spoken to by a grader that trusts none of its messages."""
 
 import contextlib
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,8 +20,8 @@ from logitlab.notebook.cells import Output, as_dict, as_text
 from logitlab.notebook.outputs import Outputs
 from logitlab.runners.sandbox.isolation import Isolation, NoKernel
 from logitlab.runners.sandbox.kernel_setup import KernelSettings, environment_for, folders_for
-from logitlab.runners.sandbox.launch import Launch, descendants, end
-from logitlab.runners.sandbox.process import POLL_SECONDS, TOO_SLOW, Clock, Stopped
+from logitlab.runners.sandbox.launch import ForkedLauncher, Launch, Launcher, descendants, end
+from logitlab.runners.sandbox.process import POLL_SECONDS, TOO_SLOW, Clock, Process, Stopped
 from logitlab.runners.sandbox.shared_folders import shared_folders
 from logitlab.runners.sandbox.usage import Usage
 from logitlab.runners.sandbox.users import own_user
@@ -83,7 +82,7 @@ class KernelUsage(Usage):
 
 
 class Kernel:
-    def __init__(self, manager: KernelManager, process: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, manager: KernelManager, process: Launcher) -> None:
         self._process = process
         self._client = BlockingKernelClient(context=manager.context, session=manager.session)
         self._client.load_connection_info(manager.get_connection_info())
@@ -97,8 +96,12 @@ class Kernel:
         isolation: Isolation,
         scratch: Path,
         folder: Path,
+        warm: Process | None,
     ) -> Iterator["Kernel"]:
-        """Start a kernel that can write only in `scratch`. Cells run in `folder`, within it."""
+        """Start a kernel that can write only in `scratch`. Cells run in `folder`, within it.
+
+        `warm` is a process that a kernel of this very Python can be forked from.
+        """
         limits, settings = assignment.limits, KernelSettings.of(assignment.course.config)
         with contextlib.ExitStack() as held:
             context = zmq.Context()
@@ -121,7 +124,7 @@ class Kernel:
             )
             held.enter_context(own_user(scratch, isolation))
             errors = held.enter_context(tempfile.TemporaryFile())
-            process = launch.start(errors)
+            process = ForkedLauncher(warm, launch, errors) if warm else launch.start(errors)
             held.callback(end, process)
             kernel = cls(manager, process)
             try:
@@ -155,9 +158,6 @@ class Kernel:
             raise Stopped(ENDED)
         self._usage.inspect()
         return reported
-
-    def end(self) -> None:
-        end(self._process)
 
     def _wait_until_ready(self, seconds: float) -> None:
         """Wait until the kernel is heard on the channel for outputs, which loses early ones."""

@@ -12,7 +12,7 @@ from traitlets.config import Config
 
 from logitlab.notebook.master import Master
 from logitlab.runners.sandbox.isolation import Isolation, NoKernel
-from logitlab.runners.sandbox.launch import inherited
+from logitlab.runners.sandbox.launch import IPYKERNEL, inherited
 from logitlab.runners.sandbox.process import ENVIRONMENT
 from logitlab.runners.sandbox.scratch import link_from_home
 
@@ -52,6 +52,12 @@ def find_kernel(master: Master, settings: KernelSettings) -> KernelSpec:
         f"{master.path.name} needs the Jupyter kernel {name!r}, which isn't installed where it is "
         "graded. For a container, install it with c.Container.setup."
     )
+
+
+def is_this_python(spec: KernelSpec) -> bool:
+    """Whether a kernel is plain ipykernel in the grader's own environment."""
+    here = _program(spec).parent == Path(sys.executable).parent
+    return here and IPYKERNEL in spec.argv and not spec.env
 
 
 def folders_for(spec: KernelSpec) -> list[Path]:

@@ -3,19 +3,23 @@
 import contextlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 import psutil
 
 from logitlab.course.limits import MB
 from logitlab.runners.sandbox.isolation import Isolation
-from logitlab.runners.sandbox.process import PASSED_ON
+from logitlab.runners.sandbox.process import PASSED_ON, Process
+
+IPYKERNEL = "ipykernel_launcher"
 
 
 @dataclass
@@ -53,17 +57,42 @@ class Launch:
         return process
 
 
+class ForkedLauncher:
+    """A launcher that is a fork of a warm process, with what `Popen` offers of one."""
+
+    def __init__(self, parent: Process, launch: Launch, errors: IO[bytes]) -> None:
+        process = parent.fork(new_group=True)
+        process.send("launch", launch, handing=errors)
+        process.close()
+        self._parent, self.pid = parent, process.pid
+
+    def poll(self) -> bool | None:
+        """Return None while it runs."""
+        return None if _is_alive(psutil.Process(self.pid)) else True
+
+    def terminate(self) -> None:
+        os.kill(self.pid, signal.SIGTERM)
+
+    def wait(self) -> None:
+        while self.poll() is None:
+            time.sleep(0.005)
+        self._parent.ask("reap")
+
+
+Launcher: TypeAlias = "subprocess.Popen[bytes] | ForkedLauncher"
+
+
 def inherited() -> dict[str, str]:
     return {name: os.environ[name] for name in PASSED_ON if name in os.environ}
 
 
-def end(process: "subprocess.Popen[bytes]") -> None:
-    """End what `Launch.start` returned, and all that it started."""
+def end(process: Launcher) -> None:
+    """End a launcher, and all that it started."""
     if sys.platform == "linux":
         process.terminate()
     elif process.poll() is None:
         end_descendants(process.pid)
-        process.kill()
+        process.terminate()
     process.wait()
 
 

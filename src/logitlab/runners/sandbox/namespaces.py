@@ -13,7 +13,8 @@ NEW_USERS_MOUNTS_PROCESSES_NETWORK_AND_IPC = 0x7802_0000
 MS_RDONLY, MS_BIND, MS_REC, MS_PRIVATE = 1, 1 << 12, 1 << 14, 1 << 18
 MS_NOSUID_NODEV_NOEXEC = 0b1110
 MOUNT_SETATTR, AT_FDCWD, AT_RECURSIVE = 442, -100, 0x8000
-# Any id but 0, so that starting a program drops the rights that a new namespace gives.
+CAPABILITY_VERSION = 0x2008_0522
+# Any id but 0, for which starting a program would bring the capabilities back.
 USER = 1000
 
 # Not all of /usr: nbgrader's exchange, with the class's work, is in /usr/local/share by default.
@@ -88,6 +89,12 @@ def enter_new_root(
     _make_read_only(root)
     os.chroot(root)
     os.chdir("/")
+
+
+def drop_capabilities() -> None:
+    """Give up the rights that a new namespace brings, such as that to undo its mounts."""
+    header, none = (ctypes.c_uint32 * 2)(CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+    _check(_libc.capset(header, none), "capset")
 
 
 def _bind(source: Path, target: Path, flags: int = 0) -> None:

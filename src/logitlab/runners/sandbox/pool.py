@@ -23,6 +23,10 @@ from logitlab.runners.sandbox.users import own_user
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, write_tree
 
+KERNELS = ""
+"""In place of a notebook's name, for the warm process that kernels are forked from."""
+KERNEL_MODULES = ("ipykernel.kernelapp", "ipykernel.debugger", "logitlab.runners.sandbox.launcher")
+
 
 class WarmPool:
     def __init__(self, assignment: Assignment, isolation: Isolation, base: Path) -> None:
@@ -73,6 +77,13 @@ class WarmPool:
         if shutil.disk_usage(self._base).free < MB:
             raise CourseError(f"The disk that holds {self._base.parent} is full.")
 
+    def kernel_parent(self, notebook: str) -> Process:
+        """Return a process with ipykernel and the notebook's libraries loaded, and no shell."""
+        libraries = _libraries(self._assignment, self._assignment.masters[notebook].cells)
+        parent = self._parent(KERNELS)
+        parent.ask("preload", [*KERNEL_MODULES, *libraries])
+        return parent
+
     def reuse(self, notebook: str, modules: list[str], pictures: dict[str, str]) -> None:
         """Load what the reference's run loaded, and keep its pictures, for all later forks."""
         self.pictures |= pictures
@@ -81,6 +92,8 @@ class WarmPool:
             process.ask("expect_figures", [digest([each]) for each in pictures])
 
     def _warm_up(self, root: Process) -> None:
+        # A kernel makes a shell of its own, so it is forked from before ours is.
+        self._warm[KERNELS] = root.fork()
         root.ask("settle", self._stage, self._base / "ipython")
         secrets = self._assignment.course.confidential()
         shared = list(shared_folders(self._assignment.course).values())

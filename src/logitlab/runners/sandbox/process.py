@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any
 
 HEADER = 8
 MAX_REPLY = 32 * 2**20
@@ -26,6 +26,7 @@ ENVIRONMENT = {
     "PATH": os.defpath,
     "LOGNAME": "student",
     "PYTHONUTF8": "1",
+    "PYDEVD_DISABLE_FILE_VALIDATION": "1",
     "PYTHONHASHSEED": "0",
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
@@ -100,12 +101,9 @@ class Process:
         handing: socket.socket | None = None,
     ) -> Any:
         deadline = self.clock() + seconds
-        body = pickle.dumps((request, arguments))
         try:
             self.connection.settimeout(max(seconds, 1))
-            descriptors = [handing.fileno()] if handing else []
-            socket.send_fds(self.connection, [len(body).to_bytes(HEADER)], descriptors)
-            self.connection.sendall(body)
+            self.send(request, *arguments, handing=handing)
             self.connection.settimeout(POLL_SECONDS)
             header, in_time = self._header(deadline)
             size = int.from_bytes(header)
@@ -119,6 +117,14 @@ class Process:
         if not in_time:
             raise Interrupted(TOO_SLOW)
         return reply
+
+    def send(
+        self, request: str, *arguments: Any, handing: socket.socket | IO[bytes] | None = None
+    ) -> None:
+        body = pickle.dumps((request, arguments))
+        descriptors = [handing.fileno()] if handing else []
+        socket.send_fds(self.connection, [len(body).to_bytes(HEADER)], descriptors)
+        self.connection.sendall(body)
 
     def _header(self, deadline: float) -> tuple[bytearray, bool]:
         try:

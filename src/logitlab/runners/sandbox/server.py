@@ -98,6 +98,13 @@ class Server:
                     os.waitpid(-self.group, 0)
             self.group = None
 
+    def launch(self, launch: Any) -> NoReturn:
+        """Become a kernel's launcher, whose errors go to the file that came with the request."""
+        from logitlab.runners.sandbox.launcher import main
+
+        os.dup2(self.received[0], sys.stderr.fileno())
+        main(launch, in_place=True)
+
     def settle(self, folder: Path, settings: Path) -> None:
         self.shell = Shell.start(settings)
         os.chdir(folder)
