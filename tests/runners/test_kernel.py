@@ -201,7 +201,8 @@ def test_a_forked_kernel_keeps_no_rights_and_the_instructor_is_told_of_it(tmp_pa
     test = (
         "import os, sys, beside\nsaid = !echo 2\nassert double(1) == int(said[0])\n"
         "assert 'CapPrm:\\t0000000000000000' in open('/proc/self/status').read()\n"
-        "assert 'logitlab.runners.sandbox.launcher' in sys.modules and 'PYTEST_VERSION' not in os.environ"
+        "assert 'logitlab.runners.sandbox.launcher' in sys.modules\n"
+        "assert 'PYTEST_VERSION' not in os.environ"
     )
     assert marks(plain_course(tmp_path, test, files={"beside.py": b""}), right=DOUBLE) == {
         "right": [2]

@@ -25,17 +25,12 @@ LACKS = {
 }
 
 
-class SnapshotMissed(Exception):
-    """A cell that seemed harmless has taken memory which earlier tests might need."""
-
-
 class ForkExecution(Execution):
     def __init__(self, assignment: Assignment, job: Job, pool: WarmPool) -> None:
         super().__init__(assignment, job)
         self._pool = pool
         self._snapshots: dict[str, Process] = {}
         """By test, the process that holds the notebook's state at that cell."""
-        self._is_wary = False
 
     def _restart(self) -> None:
         job, self._snapshots = self._job, {}
@@ -50,21 +45,12 @@ class ForkExecution(Execution):
     def _clock(self) -> float:
         return self._sandbox.notebook.clock()
 
-    def _run_cells(self) -> bool:
-        try:
-            return super()._run_cells()
-        except SnapshotMissed:
-            self._is_wary = True
-            return False
-
     def _run_cell(self, cell: Cell) -> None:
         sandbox, notebook, seconds = self._sandbox, self._sandbox.notebook, self._seconds
         test = self._test_in(cell)
         # Forking is the costliest step, so tests share one state until a cell may alter it.
         waiting = [name for name, process in self._snapshots.items() if process is notebook]
-        is_risky = bool(waiting and (test and not test.code or _may_alter_objects(cell)))
-        is_spared = is_risky and cell.is_editable and self._is_harmless(cell)
-        if is_risky and not is_spared:
+        if waiting and (test and not test.code or _may_alter_objects(cell)):
             self._snapshots |= dict.fromkeys(waiting, sandbox.snapshot(notebook, seconds))
             notebook.ask("drop_bookmarks", seconds=seconds)
         if test and not test.code:
@@ -75,21 +61,12 @@ class ForkExecution(Execution):
             # These earn nothing, so one endless loop needn't be waited for in each of them.
             seconds = max(seconds * DISPLAY_SHARE, min(seconds, 1))
         self.run.outputs[cell.id] = sandbox.run_cell(self._sources[cell.id], seconds, role)
-        if is_spared and not sandbox.holds_little_memory():
-            raise SnapshotMissed
         self._note_lacks(self.run.outputs[cell.id])
         if cell.id in self.run.stopped and (cell.is_answer or cell.is_test):
             notebook.ask("remember", cell.source, seconds=self._seconds)
         if test and self._job.marked:
             notebook.ask("bookmark", test.name, seconds=self._seconds)
             self._snapshots[test.name] = notebook
-
-    def _is_harmless(self, cell: Cell) -> bool:
-        """Most scratch cells only calculate, with numbers of their own or with read-only data."""
-        if self._is_wary or not self._sandbox.holds_little_memory():
-            return False
-        notebook = self._sandbox.notebook
-        return notebook.ask("is_harmless", self._sources[cell.id], seconds=self._seconds) is True
 
     def _run_parts(self, parts: list[str]) -> list[list[Output]]:
         reported = self._sandbox.run_asserts(parts, self._seconds)

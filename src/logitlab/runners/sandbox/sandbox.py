@@ -83,9 +83,6 @@ class Sandbox:
         self._usage.inspect_files()
         return reported
 
-    def holds_little_memory(self) -> bool:
-        return self._usage.share_of_memory(self.notebook.pid) < 1 / 16
-
     def snapshot(self, process: Process, seconds: float) -> Process:
         self._snapshots.append(process.fork(seconds=seconds))
         self._usage.own_processes += 1

@@ -31,7 +31,6 @@ from logitlab.checks.watch import restore, seed_generators
 from logitlab.marking import probes
 from logitlab.runners.sandbox.confinement import Confinement
 from logitlab.runners.sandbox.figures import fill_font_caches
-from logitlab.runners.sandbox.harmless import is_harmless
 from logitlab.runners.sandbox.isolation import seccomp_problem
 from logitlab.runners.sandbox.process import HEADER
 from logitlab.runners.sandbox.shell import Shell
@@ -165,10 +164,6 @@ class Server:
     def remember(self, source: str) -> None:
         """Note a cell that isn't run, so that it can be once what it calls has been replaced."""
         self.shell.user_ns["In"].append(source)
-
-    def is_harmless(self, source: str) -> bool:
-        needed = {name for bookmark in self.bookmarks.values() for name in bookmark}
-        return is_harmless(source, self.shell.user_ns, needed)
 
     def bookmark(self, test: str) -> None:
         namespace = self.shell.user_ns
