@@ -61,6 +61,16 @@ def results(root, content, *prefix):
     return json.loads((root / "results" / "results.json").read_text())
 
 
+def test_the_autograder_has_this_python_and_these_libraries(autograder):
+    code = (
+        "import sys, importlib.metadata as m; "
+        "print(sys.version_info[:2], *map(m.version, ['numpy', 'pandas', 'scipy', 'scikit-learn']))"
+    )
+    pythons = sys.executable, autograder / "venv" / "bin" / "python"
+    here, there = (subprocess.check_output([python, "-c", code]) for python in pythons)
+    assert here == there
+
+
 def test_the_autograder_marks_and_keeps_its_secrets(autograder, tiny_course, tmp_path):
     install(autograder, write_bundle(tiny_course, "tiny", tmp_path / "bundle.zip"))
     marked = results(autograder, json.dumps(notebook(tiny_course, squash=WRONG_SIGN)))
@@ -75,6 +85,7 @@ def test_the_autograder_marks_and_keeps_its_secrets(autograder, tiny_course, tmp
     needs_a_package = notebook(tiny_course, squash="def squash(z):\n    import not_installed")
     lost = results(autograder, json.dumps(needs_a_package))
     assert lost["output"] == marked["output"] and lost["extra_data"]["flags"]
+    assert "not_installed" in lost["tests"][0]["output"] and "score" not in lost["tests"][0]
     assert "cut short" in results(autograder, '{"cells": [')["output"]
 
     # This answer is right only if Landlock is really absent and every secret is still refused.

@@ -17,6 +17,8 @@ from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.support.files import list_files, write_atomically
 
 STUDENT = "student"
+# Shown at once, hidden tests could be probed by submitting again and again.
+AFTERWARDS = {"output_format": "text", "visibility": "after_published"}
 
 
 def grade(root: Path) -> dict[str, Any]:
@@ -38,17 +40,21 @@ def grade(root: Path) -> dict[str, Any]:
         # With no results, Gradescope reports a failed autograder and not a score of 0.
         sys.exit("\n".join(map(str, record.flags)))
     results = {(result.notebook, result.cell): result for result in record.results}
+    tests = [
+        _test(results[master.name, test.name], master.titles[test.name], test.points)
+        for master in assignment.masters.values()
+        for test in master.tests
+    ]
+    # Gradescope can't hold a mark back, so staff and the student are both shown why it should be.
+    if doubts := "\n".join(assignment.describe(f) for f in record.flags if f.holds_back):
+        tests.insert(0, {"name": "Staff should check this mark", "output": doubts, **AFTERWARDS})
     return {
         # Students see this at once, so it must not depend on how a hidden test went.
         "output": "\n".join(assignment.describe(f) for f in record.flags if f.is_about_upload)
         or "Your notebook was found and run.",
         "output_format": "text",
         "extra_data": {"flags": list(map(str, record.flags))},
-        "tests": [
-            _test(results[master.name, test.name], master.titles[test.name], test.points)
-            for master in assignment.masters.values()
-            for test in master.tests
-        ],
+        "tests": tests,
     }
 
 
@@ -60,9 +66,7 @@ def _test(result: CellResult, title: str, points: float) -> dict[str, Any]:
         "max_score": points,
         "status": "passed" if result.score == points else "failed",
         "output": "\n".join(filter(None, [result.hint or stopped, *result.checklist()])),
-        "output_format": "text",
-        # Shown at once, hidden tests could be probed by submitting again and again.
-        "visibility": "after_published",
+        **AFTERWARDS,
     }
 
 

@@ -1,23 +1,20 @@
 #!/usr/bin/env bash
 set -euo pipefail
 source=$(dirname "$(readlink -f "$0")")
-venv=${source%/source}/venv
+root=${source%/source}
+venv=$root/venv
 
-usable() { "$1" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
-
-python=/usr/bin/python3
-if ! usable $python; then
-  apt-get update
-  # Ubuntu 22.04's own Python is 3.10, with 3.11 as a separate package.
-  $python -c 'import sys; sys.exit(sys.version_info < (3, 11))' || python=/usr/bin/python3.11
-  DEBIAN_FRONTEND=noninteractive apt-get install -y "$(basename $python)-venv"
-fi
-
-$python -m venv "$venv"
-"$venv/bin/pip" install --quiet -r "$source/requirements.txt"
+# uv uses the image's Python if it is the instructor's version, and otherwise downloads that.
+python3 -m pip install --quiet --upgrade --target "$root/tools" uv
+export UV_PYTHON_INSTALL_DIR=$root/python UV_NO_CACHE=1 UV_NATIVE_TLS=1
+# Student code couldn't read a Python in root's home.
+PATH=/usr/local/bin:/usr/bin:/bin "$root/tools/bin/uv" venv --quiet --clear \
+  --python "$(cat "$source/python-version.txt")" "$venv"
+"$root/tools/bin/uv" pip install --quiet --compile-bytecode --python "$venv" -r "$source/requirements.txt"
 packages=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 cp -r "$source/logitlab" "$packages/"
-chmod -R a+rX "$venv"
+mkdir -p "$root/python"
+chmod -R a+rX "$venv" "$root/python"
 chmod 700 "$source"
 
 # Matplotlib indexes fonts on first use. Doing it now keeps that out of every grading run.

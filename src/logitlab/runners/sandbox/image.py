@@ -54,9 +54,9 @@ class Container(Configurable):
 def build_files(assignment: Assignment) -> dict[str, bytes]:
     """Return the folder that the image is built from. Nothing of the course is in it."""
     settings = assignment.course.settings(Container)
-    own = _required_by("logitlab", {""})
+    own = required_by("logitlab", {""})
     grader, linux_only = versions_of(own)
-    course, others = versions_of(map(Requirement, _imported_by(assignment)))
+    course, others = versions_of(map(Requirement, imported_by(assignment)))
     texts = {
         "Containerfile": CONTAINERFILE.format(
             base=settings.base_image,
@@ -86,13 +86,13 @@ def versions_of(requirements: Iterable[Requirement]) -> tuple[set[str], set[str]
         seen.add(key)
         try:
             pinned.add(f"{name}=={Version(metadata.version(name)).public}")
-            waiting += _required_by(name, {"", *wanted.extras})
+            waiting += required_by(name, {"", *wanted.extras})
         except metadata.PackageNotFoundError:
             missing.add(f"{name}{wanted.specifier}")
     return pinned, missing
 
 
-def _required_by(name: str, extras: set[str]) -> list[Requirement]:
+def required_by(name: str, extras: set[str]) -> list[Requirement]:
     machine = platform.machine().lower()
     linux = LINUX | {"platform_machine": MACHINES.get(machine, machine)}
     return [
@@ -102,7 +102,7 @@ def _required_by(name: str, extras: set[str]) -> list[Requirement]:
     ]
 
 
-def _imported_by(assignment: Assignment) -> set[str]:
+def imported_by(assignment: Assignment) -> set[str]:
     """Return the installed packages that the assignment's notebooks and modules import."""
     masters = assignment.masters.values()
     sources = [cell.source for master in masters for cell in master.cells if cell.is_code]
