@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.people import People, Person
-from logitlab.course.receipt import read_receipt
+from logitlab.course.receipt import RECEIPT_FILE, read_receipt
 from logitlab.course.submission import TIMESTAMP_FILE, read_submission
 from logitlab.lms.collect.archive import Member
 from logitlab.lms.collect.formats import split_download
@@ -278,3 +278,18 @@ def test_a_killed_collect_run_again_ends_as_an_unbroken_one(tiny_course, tmp_pat
         killed.rename(submitted)
         assert not run(download).unplaced
         assert read_tree(submitted, skip=lambda _: False) == unbroken
+
+
+@pytest.mark.parametrize("damage", [b"{", b"[]", b'{"notes": 5}', b'{"due": "soon"}'])
+def test_a_damaged_receipt_costs_its_student_a_flag(tiny_course, run, right, damage):
+    download = {each.canvas(): right for each in (ONE, TWO)}
+    run(download)
+    give = Grader(tiny_course).give
+    give(ONE.canvas_id)
+    give(TWO.canvas_id)
+    (tiny_course.submitted(ONE.canvas_id, "tiny") / RECEIPT_FILE).write_bytes(damage)
+    printed = export(tiny_course, "tiny", Request())
+    [flag] = [line for line in printed if "is damaged" in line]
+    assert ONE.canvas_id in flag and "for 2 of 2 students" in "".join(printed)
+    assert len(run(download).filed["unchanged"]) == 2
+    assert read_receipt(tiny_course.submitted(ONE.canvas_id, "tiny")).number == ONE.canvas_id

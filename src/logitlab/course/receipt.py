@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 from logitlab.course.people import CANVAS, MOODLE, Person
@@ -58,11 +59,25 @@ class Receipt:
 
 
 def read_receipt(folder: Path) -> Receipt:
-    """An empty receipt for work that arrived another way, such as through nbgrader's exchange."""
+    """Read a folder's receipt. It is empty for work that `collect` didn't file."""
     path = folder / RECEIPT_FILE
     try:
-        return Receipt(**json.loads(path.read_bytes()))
+        receipt = Receipt(**json.loads(path.read_bytes()))
+        for name, default in vars(Receipt()).items():
+            if name != "late" and type(getattr(receipt, name)) is not type(default):
+                raise TypeError(name)
+        for time in filter(None, (receipt.extension, receipt.due, receipt.modified)):
+            datetime.fromisoformat(time)
     except FileNotFoundError:
         return Receipt()
-    except (ValueError, TypeError):
-        raise CourseError(f"{path} is damaged. Delete it and collect the work again.") from None
+    except (OSError, ValueError, TypeError):
+        raise CourseError(f"{path} is damaged. Collect the work again.") from None
+    return receipt
+
+
+def receipt_or_empty(folder: Path) -> Receipt:
+    """Read a folder's receipt, and take a damaged one for empty. Its student's status flags it."""
+    try:
+        return read_receipt(folder)
+    except CourseError:
+        return Receipt()

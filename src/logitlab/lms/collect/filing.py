@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.course.receipt import RECEIPT_FILE, Receipt, read_receipt
+from logitlab.course.receipt import RECEIPT_FILE, Receipt, receipt_or_empty
 from logitlab.course.submission import TIMESTAMP_FILE, Submission
 from logitlab.gradebook.late.deadlines import read_timestamp
 from logitlab.lms.collect.archive import UnusableUpload
@@ -48,6 +48,9 @@ def file_work(
     receipt.content = digest_tree(files)
     stamp = {TIMESTAMP_FILE: f"{time} UTC".encode()} if time else {}
 
+    if earlier and not earlier.content:
+        on_file = {n: c for n, c in read_tree(folder).items() if n != TIMESTAMP_FILE}
+        earlier.content = digest_tree(on_file)
     if earlier and (why := _why_older(receipt, time, earlier, folder, replaced)):
         raise UnusableUpload(
             f"{why}, so what is on file was kept. Collect a fresh download or, to use this one, "
@@ -99,7 +102,7 @@ def _keep_version(folder: Path, replaced: Path) -> None:
     """Copy `folder` to the next number in `replaced`, unless a killed run has just done so."""
     number = next(n for n in count(1) if not (replaced / str(n)).exists())
     last, draft = replaced / str(number - 1), replaced / ".new"
-    if read_tree(last) != read_tree(folder) or read_receipt(last) != read_receipt(folder):
+    if read_tree(last) != read_tree(folder) or receipt_or_empty(last) != receipt_or_empty(folder):
         shutil.rmtree(draft, ignore_errors=True)
         shutil.copytree(folder, draft, symlinks=True)
         draft.rename(replaced / str(number))
@@ -124,7 +127,7 @@ def _why_older(
         return "it was uploaded to Canvas before the work on file" if older else ""
     if receipt.content != earlier.content:
         for version in sorted(replaced.glob("[0-9]*/")):
-            if read_receipt(version).content == receipt.content:
+            if receipt_or_empty(version).content == receipt.content:
                 return f"it is version {version.name} in .replaced, which later work replaced"
     return ""
 

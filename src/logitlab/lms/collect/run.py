@@ -10,7 +10,7 @@ from statistics import mode
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.people import BRIGHTSPACE, ILIAS, MOODLE, PLAIN, People, Person
-from logitlab.course.receipt import read_receipt
+from logitlab.course.receipt import receipt_or_empty
 from logitlab.course.submission import TIMESTAMP_FILE
 from logitlab.gradebook.late.policy import Deadlines
 from logitlab.gradebook.students import is_temporary, read_students, save_students
@@ -106,7 +106,7 @@ class Collector:
         self.tidier = Tidier(self.assignment)
         self.students = People(read_students(course).values())
         self.receipts = {
-            student: read_receipt(course.submitted(student, assignment))
+            student: receipt_or_empty(course.submitted(student, assignment))
             for student in course.students(assignment)
         }
         people = roster.people if roster else None
