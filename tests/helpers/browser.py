@@ -113,3 +113,21 @@ def marking_server(course, assignment, home, port=0):
             yield server.stdout.readline().split()[-1].replace("localhost", "127.0.0.1"), server
         finally:
             server.kill()
+
+
+def settle(page):
+    """Wait until the marking page has nothing more to ask."""
+    page.wait_for_function("() => !moving && !pending")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+        settle(page)
+
+
+def visit(page, address, awaited="body"):
+    page.goto(address)
+    page.wait_for_selector(awaited)
+    settle(page)
+    return page

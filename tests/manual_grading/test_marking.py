@@ -3,6 +3,7 @@
 import re
 import shutil
 from dataclasses import replace
+from html import unescape
 from pathlib import Path
 
 import nbgrader
@@ -34,6 +35,7 @@ from logitlab.answers.work import StudentWork
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.people import Person
+from logitlab.course.receipt import RECEIPT_FILE
 from logitlab.gradebook import claims
 from logitlab.gradebook.marks import read_marks
 from logitlab.gradebook.rubrics import checklists_for_feedback
@@ -55,6 +57,7 @@ from logitlab.support.files import write_tree
         ("1 pt for units\n2 pts for the sum", [("units", 1), ("the sum", 2)], ""),
         ("* Base case (1 point)\n* Step: 1,5 marks", [("Base case", 1), ("Step", 1.5)], ""),
         ("1. [2] proof\n2. -1: no units", [("proof", 2), ("no units", -1)], ""),
+        ("- 1: has **both** of 2*x*y", [("has both of 2*x*y", 1)], ""),
         ("- 3 examples are enough", [], "- 3 examples are enough"),
     ],
 )
@@ -193,12 +196,12 @@ def test_a_resubmission_while_it_is_on_the_screen_leaves_the_mark_for_a_second_l
     def mark():
         return read_marks(tiny_course, "tiny")["sample-01"].cells["tiny", "why"]
 
-    assert marker.give(0) == {"changed": True}
+    assert marker.give(0)["changed"]
     assert mark().manual == 1 and mark().outdated
     card = marker.open()
     older = card["mark"]
     assert "second try" in card["answer"][0] and older["outdated"]
-    assert marker.give(0, 1) == {"changed": False}
+    assert not marker.give(0, 1)["changed"]
     assert mark().manual == 1.5 and not mark().needs_marking
     marker.api.save(WHY, card["students"], card["mark"], older)
     assert mark().manual == 1 and mark().outdated
@@ -209,9 +212,10 @@ def test_finishing_an_answer_that_was_just_replaced_stays_on_it(tiny_course):
     marker = Marker(answer_cache(tiny_course))
     card = marker.open()
     writer.hand_in(card["names"][0], why="Again.")
-    saving = {"students": card["students"], "was": card["mark"]}
+    saving = {"question": WHY, "students": card["students"], "was": card["mark"]}
     again = marker.open(saving=saving | {"mark": card["mark"] | {"finished": True}})
-    assert marker.view["changed"] and again["mark"]["outdated"] and "Again." in again["answer"][0]
+    assert marker.view["stored"]["changed"]
+    assert again["mark"]["outdated"] and "Again." in again["answer"][0]
 
 
 def test_blank_and_unreadable_work_isnt_offered_but_an_answer_elsewhere_is(tiny_course):
@@ -251,6 +255,31 @@ def test_a_student_is_found_by_name_or_login_and_a_flag_stays_cleared_until_new_
     assert statuses(tiny_course)["sample-02"].flags == []
     writer.hand_in("sample-02", ["Odd."], why="Two, again.")
     assert "Odd." in api.find("")
+
+
+def test_the_flagged_are_those_that_grade_lists_even_with_a_damaged_receipt(tiny_course):
+    writer = write_class(tiny_course, "One.", "Two.", "Three.")
+    mark_by_hand(tiny_course, "sample-01", "why", 1, "Vague.")
+    writer.hand_in("sample-01", why="One, again.")
+    (tiny_course.submitted("sample-02", "tiny") / RECEIPT_FILE).write_text("{")
+    api, found = Marker(answer_cache(tiny_course)).api, statuses(tiny_course)
+    assert [student for student in found if found[student].flags] == ["sample-01", "sample-02"]
+    for student, status in found.items():
+        listed, page = unescape(api.find("")), unescape(api.student(student))
+        assert all(writer.assignment.describe(flag) in listed for flag in status.flags)
+        assert f"Not final: {status.withheld}." in page
+
+
+def test_a_students_page_shows_their_plots_and_work_that_is_alike(tiny_course):
+    text = " ".join(f"word{n}x" for n in range(40))
+    writer = write_class(tiny_course, text, text + " more", "Other.")
+    given = next(cell for cell in writer.cells if cell.is_code and not cell.is_test)
+    given.outputs = [{"output_type": "display_data", "data": {"image/png": "AAAA"}}]
+    writer.hand_in("sample-03", why="Other.")
+    api = Marker(answer_cache(tiny_course)).api
+    assert "base64,AAAA" in api.student("sample-03")
+    assert "sample-02" in api.alike("sample-01") and "<mark>word0x" in api.alike("sample-01")
+    assert not api.alike("sample-03").strip()
 
 
 @given(st.lists(st.text("ab ", max_size=8), max_size=12))

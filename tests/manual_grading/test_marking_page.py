@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
-from helpers.browser import CHROMIUM, browser_page, marking_server
+from helpers.browser import CHROMIUM, browser_page, marking_server, press, settle, visit
 from helpers.marking import why_marks, write_class
 from helpers.tiny import command, statuses
 from playwright.sync_api import expect
@@ -34,22 +34,6 @@ def classroom(tiny_course):
     writer.hand_in("sample-05", ["Odd."], [own], why=f"sample 5. {SCRIPT}\n\n{CHART}")
     save_students(tiny_course, [Person("sample-05", f"Fifth {SCRIPT}", other_ids=("s5login",))])
     return SimpleNamespace(course=tiny_course, writer=writer)
-
-
-def settle(page):
-    page.wait_for_function("() => !moving && !pending")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-        settle(page)
-
-
-def visit(page, address):
-    page.goto(address)
-    settle(page)
-    return page
 
 
 def shown(page):
@@ -156,6 +140,7 @@ def test_marking_live_loses_and_misplaces_nothing(classroom, tmp_path):
             expect(page.locator("#notice")).to_contain_text("Not saved yet")
         with marking_server(course, "tiny", tmp_path, urlsplit(address).port):
             settle(page)
+            press(page, "Escape")
             assert why_marks(course)[student] == 0.5
             assert list(why_marks(course).values()).count(None) == 2
             check_hostile_answer(page)
@@ -165,6 +150,7 @@ def test_marking_live_loses_and_misplaces_nothing(classroom, tmp_path):
             expect(page.locator("#answer")).to_contain_text("Handed in again.")
             expect(page.locator("#notice")).to_be_visible()
             assert read_marks(course, "tiny")["sample-05"].cells["tiny", "why"].needs_marking
+            press(page, "Escape")
             handle_a_request(page, course)
 
             page.goto(f"{bare}report")
@@ -193,6 +179,7 @@ def test_a_markers_file_survives_a_closed_tab_and_comes_back(classroom):
         for keys, score in (("12", 1.5), ("", 0), ("f", 2), ("23z", 0.5), ("3", 0.5)):
             student = shown(page)
             keys, expected[student] = ("", 0.75) if student == "sample-05" else (keys, score)
+            page.wait_for_function("() => performance.now() - shownAt > DOUBLE_PRESS")
             press(page, *keys, "Enter")
         expect(page.locator("#done")).to_contain_text("your whole share")
         with page.expect_download() as download:

@@ -6,12 +6,14 @@ import re
 import shutil
 
 import pytest
-from helpers.marking import WHY, Marker, answer_cache, why_marks, write_class
-from helpers.tiny import command, mark_by_hand
+from helpers.marking import WHY, Marker, Writer, answer_cache, why_marks, write_class
+from helpers.tiny import cell, change_master, command, mark_by_hand
 
+from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.people import Person
 from logitlab.gradebook.marks import read_marks
+from logitlab.gradebook.structure import save_structure
 from logitlab.gradebook.students import save_students
 from logitlab.manual_grading.importing import import_marks
 from logitlab.manual_grading.sharing import share
@@ -48,7 +50,7 @@ def send_back(course, marker, choose=ticks_for, at=1, items=()):
         ticked = [[*question["items"], *items][n]["id"] for n in chosen]
         mark = answer["mark"] | {"ticked": ticked, "finished": True, "comment": f"Met {chosen}."}
         marks[answer["id"]] = {"at": at, "mark": mark}
-    sent = {key: settings[key] for key in ("format", "share", "assignment")}
+    sent = {key: settings[key] for key in ("format", "share", "assignment", "marker", "contents")}
     sent |= {"marks": marks, "items": {WHY: [{"at": at, "item": item} for item in items]}}
     path = course.root / f"{marker}-{at}.json"
     path.write_text(json.dumps(sent))
@@ -168,7 +170,7 @@ def test_a_markers_later_file_wins_in_either_order_and_brings_their_items(tiny_c
     [
         ("}}", "", "not a whole file"),
         ('"tiny"', '"signs"', "marks for 'signs'"),
-        ('"share": "', '"share": "0', "wasn't made from this course"),
+        ('"marks": {"', '"marks": {"x', "wasn't in its share"),
         ('"points": null', '"points": 99', "from 0 to 2"),
         ('"finished": true', '"finished": 3', "not a mark"),
     ],
@@ -181,3 +183,63 @@ def test_one_bad_file_stops_the_import_whole(tiny_course, old, new, message):
     with pytest.raises(CourseError, match=f"b-1.json.*{message}"):
         import_marks(answer_cache(tiny_course), [good, bad])
     assert set(why_marks(tiny_course).values()) == {None}
+
+
+def test_a_file_comes_in_after_a_backup_from_before_it_was_shared_is_restored(tiny_course):
+    numbered(tiny_course, 2)
+    gradebook = tiny_course.root / "gradebook.db"
+    backup, live = gradebook.read_bytes(), Marker(answer_cache(tiny_course))
+    live.open()
+    live.api.item(WHY, None, {"id": "new", "text": "Neat.", "points": 0.25, "removed": False})
+    live.give(0, finished=False)
+    share(answer_cache(tiny_course), "a", "question")
+    file = send_back(tiny_course, "a", lambda text: [*ticks_for(text), 3])
+    gradebook.write_bytes(backup)
+
+    foreign = tiny_course.root / "foreign.json"
+    foreign.write_text(re.sub(r'"students": {"', '"students": {"x', file.read_text()))
+    with pytest.raises(CourseError, match="wasn't made from this course"):
+        import_marks(answer_cache(tiny_course), [foreign])
+    summary = import_marks(answer_cache(tiny_course), [file, file])
+    assert why_marks(tiny_course) == {"sample-01": 1.25, "sample-02": 0.75}
+    assert not summary.conflicts and "from a: 0 taken in, 2 in already" in summary.files[1]
+
+
+def test_sharing_again_leaves_answers_with_their_marker_and_the_old_file_good(tiny_course):
+    writer = numbered(tiny_course, 2)
+    share(answer_cache(tiny_course), "a", "student")
+    older = send_back(tiny_course, "a")
+    for number in (3, 4):
+        writer.hand_in(f"sample-0{number}", why=f"Answer {number}.")
+    share(answer_cache(tiny_course), "b,a", "student")
+    assert {1, 2} <= set(numbers_in(tiny_course, "a")) and numbers_in(tiny_course, "b")
+    import_marks(answer_cache(tiny_course), [older])
+    assert list(why_marks(tiny_course).values()) == [1, 0.5, None, None]
+
+
+def test_an_import_names_each_score_that_its_rubric_moves(tiny_course):
+    numbered(tiny_course, 3)
+    share(answer_cache(tiny_course), "a,b,c", "student")
+    item = settings_of(tiny_course, "a")["questions"][0]["items"][0] | {"points": 0.5}
+    files = [
+        send_back(tiny_course, n, lambda _: [0], items=[item] if n == "b" else []) for n in "abc"
+    ]
+    told = "\n".join(import_marks(answer_cache(tiny_course), files).lines("tiny"))
+    assert set(why_marks(tiny_course).values()) == {0.5}
+    assert re.findall(r"(\w) gave 1, which is now 0.5", told) == ["a", "c"]
+    assert "b changed “says that it is a probability.” (1) to" in told and "add up to 1.5" in told
+
+
+@pytest.mark.parametrize(
+    ("change", "is_final"), [({"grade_id": "q2"}, True), ({"points": 4}, False)]
+)
+def test_a_file_follows_its_question_through_an_edit_to_the_master(tiny_course, change, is_final):
+    numbered(tiny_course, 1)
+    share(answer_cache(tiny_course), "a", "question")
+    file, name = send_back(tiny_course, "a"), change.get("grade_id", "why")
+    change_master(tiny_course, lambda nb: cell(nb, "why")["metadata"]["nbgrader"].update(change))
+    save_structure(Assignment(tiny_course, "tiny"))
+    Writer(tiny_course).hand_in("sample-01", **{name: "Answer 1."})
+    import_marks(answer_cache(tiny_course), [file])
+    mark = read_marks(tiny_course, "tiny")["sample-01"].cells["tiny", name]
+    assert mark.manual == mark.points / 2 and mark.needs_marking != is_final

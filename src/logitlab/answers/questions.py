@@ -28,6 +28,8 @@ FORMS = [
         rf"(?P<text>.+?)(?::| [–—-]) +{NUMBER} *{UNIT}",
     )
 ]
+# An item is shown as typed, so Markdown's asterisks would show.
+EMPHASIS = re.compile(r"(?<!\S)(\*\*?)(\w[^*]*\S|\w)\1(?![\w*])")
 PART = re.compile(r"(?:[,;] *(?:and )?)?(.+?) \((\d+(?:\.\d+)?)\)\.?")
 
 
@@ -63,9 +65,14 @@ class Question:
     def id(self) -> str:
         return "/".join(self.key)
 
+    @property
+    def exercise(self) -> CellKey:
+        """The answer that it marks, which several tests may share, or else the cell itself."""
+        return self.key[0], self.answer or self.key[1]
+
 
 def read_questions(assignment: Assignment) -> dict[str, Question]:
-    """Written questions, tasks and tests by id, in the notebooks' order."""
+    """Return the written questions, tasks and tests by id, in the notebooks' order."""
     questions = []
     for name, master in assignment.masters.items():
         tests = {test.name: test for test in master.tests}
@@ -126,20 +133,20 @@ def read_scheme(text: str) -> Scheme:
         else:
             notes.append(entry)
     items = [
-        Item(digest([str(place), words, str(points)])[:12], words, points)
+        Item(digest([str(place), words, str(points)])[:12], EMPHASIS.sub(r"\2", words), points)
         for place, (words, points) in enumerate(lines)
     ]
     return Scheme(items, "\n\n".join(notes))
 
 
 def _entries(text: str) -> list[str]:
-    """Paragraphs and list lines, with their wrapped continuations."""
+    """Split a scheme into paragraphs and list lines, with their wrapped continuations."""
     starts = rf"\n\s*\n|\n(?=[ \t]*{BULLET})|\n(?=(?:\d[\d.]* *{UNIT}|\d[\d.]*:))"
     return [entry.strip() for entry in re.split(starts, text) if entry.strip()]
 
 
 def _parts(text: str, points: float) -> list[tuple[str, float]]:
-    """A line such as "this (0.5), and that (0.5)" is two items."""
+    """Split a line such as "this (0.5), and that (0.5)" into its items."""
     parts = [(words.strip(), float(share)) for words, share in PART.findall(text)]
     is_whole = not PART.sub("", text).strip() and sum(share for _, share in parts) == points
     return parts if parts and is_whole else [(text, points)]

@@ -43,7 +43,7 @@ class Answer:
 
 
 def plain_text(cell: Cell) -> str:
-    """Without the invisible joiners that keep tags from working in the formgrader."""
+    """Return the source without the joiners that keep tags from working in the formgrader."""
     return cell.source.replace("\u2060", "").strip()
 
 
@@ -66,7 +66,7 @@ class StudentWork:
 
     @cached_property
     def files(self) -> dict[str, Path]:
-        """What came with the notebooks, apart from modules."""
+        """The files that came with the notebooks, apart from modules."""
         notebooks = (f"{name}.ipynb" for name in self.assignment.masters)
         ours = {*self.assignment.support, *notebooks, *EXCHANGE_FILES, RESULT_FILE}
         files = list_files(self._folder).items()
@@ -108,7 +108,7 @@ class StudentWork:
         )
 
     def fingerprint(self, answer: Answer) -> str:
-        """The same for two students only if all that they wrote for the question is."""
+        """Return a digest of all that the student wrote for a question, without their name."""
         cells = answer.own if answer.cell else [*answer.own, *answer.code]
         parts = [
             f"{self.anonymous(_without_layout(cell))}{cell.attachments}{cell.outputs}"
@@ -125,7 +125,7 @@ class StudentWork:
 
     @cached_property
     def _identifying(self) -> re.Pattern[str]:
-        """A lone first name or a short id could as well be a word or a figure in the answer."""
+        """The student's full name and long ids. Shorter ones could be part of an answer."""
         last, _, first = self.student.name.partition(", ")
         names = {self.student.name, f"{first} {last}", f"{last} {first}"}
         known = {name.strip() for name in names if " " in name.strip()}
@@ -144,7 +144,7 @@ def _without_layout(cell: Cell) -> str:
 
 
 def _sections(cells: list[Cell], own: set[int]) -> list[tuple[int, str]]:
-    """For each cell, where the heading above it is, and the number of the numbered one above."""
+    """Return, for each cell, the index of the heading above it and its section's number."""
     sections, start, number = [], 0, ""
     for index, cell in enumerate(cells):
         if cell.kind == "markdown" and not cell.is_answer and index not in own:
@@ -156,7 +156,7 @@ def _sections(cells: list[Cell], own: set[int]) -> list[tuple[int, str]]:
 
 
 def _around(cells: list[Cell], sections: list[tuple[int, str]], place: int) -> range:
-    """The question's section, up to the questions on either side of it."""
+    """Return the question's section, up to the questions on either side of it."""
 
     def belongs(index: int) -> bool:
         return sections[index] == sections[place] and not cells[index].is_manual

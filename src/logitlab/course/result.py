@@ -34,6 +34,8 @@ class CellResult:
     """The criteria that were missed by a hair, with what they earned."""
     untested: list[str] = field(default_factory=list)
     mistake: str | None = None
+    cause: str = ""
+    """Why it failed, in words that are the same for every student who made that slip."""
     hint: str = ""
     """What the student is told about the points that were lost."""
     lines: list[int] = field(default_factory=list)

@@ -33,7 +33,7 @@ def _annotate(cell: Cell, run: Run, results: dict[str, CellResult]) -> Cell:
 
 
 def _test_outputs(visible: list[Output], result: CellResult) -> list[Output]:
-    """Laid out so that nbgrader reads the same score from the cell as the gradebook holds."""
+    """Return a test's outputs, from which nbgrader reads the score that the gradebook holds."""
     lines = result.checklist() or [result.hint or "✓ Passed."]
     score = {"text/plain": repr(float(result.score or 0))}
     return [
@@ -44,7 +44,7 @@ def _test_outputs(visible: list[Output], result: CellResult) -> list[Output]:
 
 
 def _inert(cell: Cell, is_students: bool) -> Cell:
-    """The formgrader renders HTML in Markdown. An invisible joiner after < makes a tag text."""
+    """Make a student's tags text, by an invisible joiner, since the formgrader would run them."""
     if not is_students:
         return cell
     pictures = {name: picture_in(bundle) for name, bundle in cell.attachments.items()}

@@ -65,7 +65,8 @@ class Grade(Handover):
 
     @classmethod
     def options(cls, app: Any, course: Course, assignment: str) -> list[str]:
-        return super().options(app, course, assignment) + ["--force"] * app.force
+        options = super().options(app, course, assignment)
+        return [*options, "--force"] if app.force else options
 
 
 class Feedback(Handover):
@@ -102,7 +103,7 @@ class ReleaseFeedback(FreshFeedback, ExchangeReleaseFeedback):
 
 
 def _matching(pattern: str, names: list[str]) -> list[str]:
-    """A pattern that fits nothing is passed on, for the command to say what is wrong with it."""
+    """Return the names that fit, or else the pattern, for the command to say what is wrong."""
     found = [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
     return found or [pattern]
 

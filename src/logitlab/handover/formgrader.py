@@ -1,4 +1,4 @@
-"""A Jupyter Server extension that gives the formgrader logitlab's buttons and totals.
+"""A Jupyter Server extension that gives the formgrader logitlab's buttons, totals and notes.
 
 It acts only in a course whose config names logitlab, or in which logitlab has graded something.
 """
@@ -15,11 +15,13 @@ from nbgrader.exchange.default import ExchangeReleaseFeedback
 from nbgrader.server_extensions.formgrader import base
 
 from logitlab import handover
+from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.gradebook_url import gradebook_url, is_misread
-from logitlab.course.result import RESULT_FILE
+from logitlab.course.record import RECORD_FILE
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.status import read_class_marks
+from logitlab.gradebook.status import read_statuses
+from logitlab.handover.marker_notes import NotesExporter
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import number
 
@@ -34,7 +36,7 @@ def is_ours(directory: CourseDirectory) -> bool:
     if "logitlab" in str(directory.config.Autograde.get("exporter_class")):
         return True
     folders = glob.escape(directory.format_path(directory.autograded_directory, "\0", "\0"))
-    return any(glob.iglob(str(Path(folders.replace("\0", "*"), RESULT_FILE))))
+    return any(glob.iglob(str(Path(folders.replace("\0", "*"), RECORD_FILE))))
 
 
 def gradebook_of(directory: CourseDirectory) -> str:
@@ -63,28 +65,37 @@ class CourseAPI(NbGraderAPI):
         return Gradebook(self._url, self.course_id)
 
     def get_submissions(self, assignment_id: str) -> Any:
-        return self._less_penalties(super().get_submissions(assignment_id))
+        return self._with_statuses(super().get_submissions(assignment_id))
 
     def get_student_submissions(self, student_id: str) -> Any:
-        return self._less_penalties(super().get_student_submissions(student_id))
+        return self._with_statuses(super().get_student_submissions(student_id))
 
-    def _less_penalties(self, submissions: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """nbgrader's own totals leave the late penalty out."""
+    def _with_statuses(self, submissions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Put in our totals and statuses. nbgrader's know of no late penalty or held-back mark."""
         graded = [each for each in submissions if each["autograded"] and self._is_ours]
-        try:
-            marks = {
-                name: read_class_marks(Course(Path(self.coursedir.root)), name).marks
-                for name in {each["name"] for each in graded}
-            }
-        except CourseError as error:
-            self.log.error("The totals are shown without late penalties: %s", error)
-            return submissions
-        for each in graded:
-            each["score"] = float(number(marks[each["name"]][each["student"]].total))
+        for name in {each["name"] for each in graded}:
+            rows = {each["student"]: each for each in graded if each["name"] == name}
+            try:
+                statuses, _ = read_statuses(
+                    Assignment(Course(Path(self.coursedir.root)), name), rows
+                )
+            except CourseError as error:
+                self.log.error("%s is shown without late penalties: %s", name, error)
+                continue
+            for student, status in statuses.items():
+                if status.last_marks:
+                    rows[student]["score"] = float(number(status.last_marks.total))
+                    rows[student]["needs_manual_grade"] = not status.final
         return submissions
 
 
+def _exporter(handler: Any) -> Any:
+    own = handler.settings["nbgrader_exporter"]
+    return NotesExporter(own, Path(handler.coursedir.root)) if is_ours(handler.coursedir) else own
+
+
 def _load_jupyter_server_extension(server: Any) -> None:
-    # The formgrader has no setting for either, and makes a new API object for each request.
+    # The formgrader has no setting for these, and makes a new API object for each request.
     base.NbGraderAPI = CourseAPI
     base.BaseHandler.db_url = property(lambda handler: gradebook_of(handler.coursedir))
+    base.BaseHandler.exporter = property(_exporter)

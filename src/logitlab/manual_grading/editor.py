@@ -9,8 +9,7 @@ from sqlalchemy.orm import Session
 
 from logitlab.answers.questions import Question
 from logitlab.gradebook.rubrics import Item, Rubric, read_rubric, save_rubric, scaled
-from logitlab.gradebook.ticks import GradeRow, HandMark, QuestionMarks
-from logitlab.manual_grading.cache import AnswerCache
+from logitlab.gradebook.ticks import HandMark, QuestionMarks
 from logitlab.support.errors import CourseError
 
 MAX_TEXT = 20_000
@@ -23,69 +22,67 @@ class Conflict(CourseError):
 class QuestionEditor:
     """One question's rubric and marks, within a transaction."""
 
-    def __init__(self, session: Session, cache: AnswerCache, question: Question) -> None:
-        self.session, self._cache, self.question = session, cache, question
-        self.marks = QuestionMarks(session, cache.name, question.key, question.answer)
-        self._stored = read_rubric(session, cache.name, question.key)
+    def __init__(self, session: Session, assignment: str, question: Question) -> None:
+        self.session, self.assignment, self.question = session, assignment, question
+        self.marks = QuestionMarks(session, assignment, question.key, question.answer)
+        self._stored = read_rubric(session, assignment, question.key)
         most = question.points
         first = self._stored or Rubric(question.scheme.items, question.scheme.digest, most)
         self.rubric = Rubric(scaled(first.items, first.out_of, most), first.scheme, most)
 
     def keep_rubric(self) -> None:
-        """From now on, an edit to the master's scheme can't change what a tick meant."""
+        """Store the rubric, so that an edit to the master can't change what a tick meant."""
         if self.rubric != self._stored:
-            save_rubric(self.session, self._cache.name, self.question.key, self.rubric)
+            save_rubric(self.session, self.assignment, self.question.key, self.rubric)
             self._stored = self.rubric
 
-    def changed_work(self, seen: Mapping[str, str]) -> list[str]:
-        """Those whose work is no longer the version that the marker saw."""
-        self._cache.refresh(seen)
-        return [s for s in seen if seen[s] != self._cache.version_of(s, self.question)]
+    def score(self, mark: HandMark) -> float | None:
+        return mark.score(self.rubric.items, self.question.points)
 
-    def enter(self, seen: Mapping[str, str], was: HandMark, mark: HandMark, marker: str) -> bool:
-        """Replace `was` with `mark`. True if the work has changed, so it needs a second look."""
-        places = self.marks.read(seen)
-        if places.keys() != seen.keys():
+    def replace_mark(
+        self, seen: Mapping[str, str], was: HandMark, mark: HandMark, marker: str
+    ) -> bool:
+        """Replace `was` with `mark`, and return whether any work is newer than `seen` says."""
+        rows = self.marks.read(seen)
+        if rows.keys() != seen.keys():
             raise Conflict("That work is no longer in the gradebook.")
-        for place in places.values():
-            if place.mark not in (was, mark):
-                raise Conflict(f"{who_marked(place)} changed this mark meanwhile, so it was kept.")
-        self.write(seen, places, mark, marker)
-        return bool(self.changed_work(seen))
+        for student, row in rows.items():
+            if row.mark not in (was, mark) and row.work != seen[student]:
+                raise Conflict("This work was regraded as you marked it. Please read it again.")
+            if row.mark not in (was, mark):
+                who = row.marker or "Someone"
+                raise Conflict(f"{who} changed this mark meanwhile, so theirs was kept.")
+            if mark.comment and not row.takes_comment:
+                raise CourseError(f"{self.question.title} has no answer cell to hold a comment.")
+        self.write(seen, mark, marker)
+        return any(row.work != seen[student] for student, row in rows.items())
 
-    def write(
-        self, seen: Mapping[str, str], places: dict[str, GradeRow], mark: HandMark, marker: str
-    ) -> None:
+    def write(self, seen: Mapping[str, str], mark: HandMark, marker: str) -> None:
+        """Give each student the mark. `seen` has the digest of the work that it was given on."""
         most = self.question.points
         if set(mark.ticked) - {item.id for item in self.rubric.items}:
             raise Conflict("The scheme has changed since this was shown.")
         if not mark.outdated and not 0 <= (mark.points or 0) <= most:
             raise CourseError(f"A score here is from 0 to {most:g}, and this is {mark.points:g}.")
-        if mark.comment and not all(place.takes_comment for place in places.values()):
-            raise CourseError(f"{self.question.title} has no answer cell to hold a comment.")
         self.keep_rubric()
-        self.marks.write(seen, mark, mark.score(self.rubric.items, most), marker)
+        self.marks.write(seen, mark, self.score(mark), marker)
 
     def item(self, name: str) -> Item | None:
         return next((item for item in self.rubric.items if item.id == name), None)
 
-    def change_item(self, was: Item | None, item: Item) -> None:
-        """Add, edit or remove an item. Every mark that has it follows."""
+    def change_item(self, was: Item | None, item: Item) -> dict[str, tuple[float, float]]:
+        """Add, edit or remove an item. Return the old and new scores that this moved."""
         current = self.item(item.id)
         if current not in (was, item):
             raise Conflict(f"Someone changed the item “{item.text}” meanwhile, so it was kept.")
         items = [item if each is current else each for each in self.rubric.items]
         self.rubric = replace(self.rubric, items=items if current else [*items, item])
         self.keep_rubric()
-        self.marks.rescore(self.rubric.items, self.question.points)
-
-
-def who_marked(place: GradeRow) -> str:
-    return place.marker or "Someone, or a regrade,"
+        return self.marks.rescore(self.rubric.items, self.question.points)
 
 
 def mark_from(sent: Any) -> HandMark:
-    """From JSON that a browser made."""
+    """Read a mark from JSON that a browser made."""
     match sent:
         case {
             "ticked": [*ticked],

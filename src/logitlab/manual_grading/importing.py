@@ -1,16 +1,9 @@
-"""Taking in the files that markers send back.
-
-For each answer and item, the gradebook keeps what the marker last knew of it (`was`), and when
-they made the change that was last taken in (`at`). So an old file changes nothing, and a newer one
-changes only what nobody else has touched.
-"""
+"""Taking in the files of marks that markers send back."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy.orm import Session
 
@@ -19,13 +12,13 @@ from logitlab.gradebook import claims
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.rubrics import Item
 from logitlab.gradebook.status import Stage, read_statuses
-from logitlab.gradebook.tables import SHARES, put, rows
-from logitlab.gradebook.ticks import GradeRow, HandMark
+from logitlab.gradebook.ticks import HandMark
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.manual_grading.editor import Conflict, QuestionEditor, item_from, mark_from
-from logitlab.manual_grading.sharing import FORMAT
+from logitlab.manual_grading.sharing import FORMAT, Contents, Share, SharedItem, read_shares
 from logitlab.support.errors import CourseError
 from logitlab.support.listing import section
+from logitlab.support.sheet import number
 
 LARGEST_FILE = 50 * MB
 
@@ -33,48 +26,53 @@ LARGEST_FILE = 50 * MB
 @dataclass(frozen=True)
 class MarksFile:
     path: Path
-    share: str
+    share: Share
+    """Its contents name students by alias. Those of a file from 0.2.0 are empty."""
     marks: dict[str, tuple[float, HandMark]]
-    """By the answer's number in the share: when it was marked, and how."""
+    """By the answer's id in the share: when it was marked, and how."""
     items: dict[str, list[tuple[float, Item]]]
 
 
 @dataclass
 class ImportSummary:
     files: list[str] = field(default_factory=list)
+    rubrics: list[str] = field(default_factory=list)
+    rescored: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     ungraded: list[str] = field(default_factory=list)
 
     def lines(self, assignment: str) -> list[str]:
-        advice = f"To settle one, run `logitlab mark {assignment} --student ID`."
-        return [
+        lines = [
             *self.files,
+            *section("Rubrics", self.rubrics),
+            *section("Scores that moved with the rubric", self.rescored),
             *section("Left out, as the gradebook has another mark", self.conflicts),
             *section("Left out, as the work has changed since", self.changed),
-            *[advice] * bool(self.conflicts or self.changed),
-            *section("Changed since grading, so run `logitlab grade`", self.ungraded),
         ]
+        if self.rescored or self.conflicts or self.changed:
+            lines.append(f"To look at one, run `logitlab mark {assignment} --student ID`.")
+        return lines + section("Changed since grading, so run `logitlab grade`", self.ungraded)
 
 
 def import_marks(cache: AnswerCache, paths: list[Path]) -> ImportSummary:
-    """Either every file is taken in, or one is refused and nothing changes."""
+    """Take in every file, or refuse one and change nothing."""
     files, course = [_read(path, cache.name) for path in paths], cache.course
 
     def take_all(session: Session) -> ImportSummary:
-        imported = ImportSummary()
+        summary = ImportSummary()
         for file in files:
             try:
-                _Importer(session, cache, file, imported).run()
+                _Importer(session, cache, file, summary).run()
             except CourseError as error:
                 raise CourseError(f"{file.path}: {error} Nothing was imported.") from None
-        return imported
+        return summary
 
     with course.exclusively():
-        imported = transact(course, take_all)
+        summary = transact(course, take_all)
         statuses, _ = read_statuses(cache.assignment)
-        imported.ungraded = [who for who, each in statuses.items() if each.stage is Stage.CHANGED]
-    return imported
+    summary.ungraded = [who for who, each in statuses.items() if each.stage is Stage.CHANGED]
+    return summary
 
 
 def _read(path: Path, assignment: str) -> MarksFile:
@@ -94,7 +92,9 @@ def _read(path: Path, assignment: str) -> MarksFile:
             question: [(float(each["at"]), item_from(each["item"])) for each in changes]
             for question, changes in sent["items"].items()
         }
-        return MarksFile(path, str(sent["share"]), marks, items)
+        contents = Contents.model_validate(sent.get("contents", {}))
+        share = Share(str(sent["share"]), str(sent.get("marker")), contents)
+        return MarksFile(path, share, marks, items)
     except CourseError as error:
         raise CourseError(f"{path}: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -102,85 +102,139 @@ def _read(path: Path, assignment: str) -> MarksFile:
 
 
 class _Importer:
+    """Takes in one file. An old file changes nothing, and a newer one what nobody else has."""
+
     def __init__(
-        self, session: Session, cache: AnswerCache, file: MarksFile, imported: ImportSummary
+        self, session: Session, cache: AnswerCache, file: MarksFile, summary: ImportSummary
     ) -> None:
-        self._session, self._cache, self._file, self._imported = (
-            session,
-            cache,
-            file,
-            imported,
-        )
-        stored = rows(session, SHARES, assignment=cache.name, id=file.share)
-        if not stored:
-            raise CourseError("Its page wasn't made from this course's gradebook.")
-        self._share = stored[0]._asdict()
-        self._marker, self._answers = self._share["marker"], self._share["contents"]["answers"]
+        self._session, self._cache, self._file, self._summary = session, cache, file, summary
+        stored = read_shares(session, cache.name).get(file.share.id)
+        self._share = stored or Share(file.share.id, file.share.marker, Contents())
+        self._marker, self._contents = self._share.marker, self._share.contents
+        # A gradebook that was restored from a backup may know less of the share than the file does.
+        self._contents.add_missing(file.share.contents.renamed(cache.student_called))
         self._new = self._known = 0
 
     def run(self) -> None:
-        marks: dict[str, list[tuple[Any, float, HandMark]]] = defaultdict(list)
-        for number, (at, mark) in self._file.marks.items():
-            if number not in self._answers:
-                raise CourseError("It marks an answer that wasn't in its share.")
-            if not mark.outdated:
-                answer = self._answers[number]
-                marks[answer["question"]].append((answer["students"], at, mark))
-        for name in dict.fromkeys([*marks, *self._file.items]):
-            if question := self._cache.questions.get(name):
-                editor = QuestionEditor(self._session, self._cache, question)
-                self._take_items(editor, self._file.items.get(name, []))
-                self._take_marks(editor, marks[name])
+        answers, marks = self._contents.answers, self._file.marks
+        if not answers:
+            raise CourseError(
+                "Its page wasn't made from this course's gradebook. If you restored a backup "
+                "since, go back to the newer gradebook."
+            )
+        if marks.keys() - answers.keys():
+            raise CourseError("It marks an answer that wasn't in its share.")
+        for name in dict.fromkeys([*(answers[each].question for each in marks), *self._file.items]):
+            if editor := self._editor_for(name):
+                shown = self._take_items(editor, name)
+                self._take_marks(editor, [n for n in marks if answers[n].question == name], shown)
             else:
-                self._imported.changed.append(f"{name} is no longer a question.")
-        put(self._session, SHARES, self._share)
-        finished = {n for n, (_, mark) in self._file.marks.items() if mark.finished}
-        self._imported.files.append(
+                self._summary.changed.append(f"{name} is no longer a question.")
+        self._share.save(self._session, self._cache.name)
+        left = [n for n, each in answers.items() if each.is_in_file and n not in marks]
+        left += [n for n, (_, mark) in marks.items() if not mark.finished]
+        self._summary.files.append(
             f"{self._file.path.name}, from {self._marker}: {self._new} taken in, "
-            f"{self._known} in already, {len(self._answers.keys() - finished)} still to mark."
+            f"{self._known} in already, {len(left)} still to mark."
         )
 
-    def _take_items(self, editor: QuestionEditor, changes: list[tuple[float, Item]]) -> None:
-        known = self._share["contents"]["items"].setdefault(editor.question.id, {})
-        for at, item in {item.id: (at, item) for at, item in changes}.values():
-            last = known.get(item.id, {"was": None, "at": 0})
-            if at > last["at"]:
-                try:
-                    editor.change_item(last["was"] and Item(**last["was"]), item)
-                    known[item.id] = {"was": vars(item), "at": at}
-                except Conflict:
-                    self._imported.conflicts.append(
-                        f"{editor.question.title}: {self._marker} changed an item to "
-                        f"“{item.text}” ({item.points:g}), and someone else changed it too."
-                    )
+    def _editor_for(self, name: str) -> QuestionEditor | None:
+        """Find a question by the work that was shared for it, as its id may have changed."""
+        cache = self._cache
+        found = Counter({name: 0} if name in cache.questions else {})
+        for answer in (each for each in self._contents.answers.values() if each.question == name):
+            for student, last in answer.students.items():
+                found.update(
+                    q.id for q in cache.by_hand if cache.version_of(student, q) == last.work
+                )
+        if not found:
+            return None
+        return QuestionEditor(
+            self._session, cache.name, cache.questions[found.most_common(1)[0][0]]
+        )
 
-    def _take_marks(self, editor: QuestionEditor, marks: list[tuple[Any, float, HandMark]]) -> None:
-        places, describe = editor.marks.read(), partial(_described, editor)
-        seen = {s: last["work"] for students, _, _ in marks for s, last in students.items()}
-        changed = set(editor.changed_work(seen)) | seen.keys() - places.keys()
-        accepted: dict[HandMark, dict[str, GradeRow]] = defaultdict(dict)
-        for students, at, mark in marks:
-            for student, last in students.items():
-                person = self._cache.people.get(student, student)
-                entry = f"{person}, {editor.question.title}: {self._marker} gave {describe(mark)}"
-                if at <= last["at"]:
+    def _take_items(self, editor: QuestionEditor, name: str) -> list[Item]:
+        """Apply the marker's changes to the rubric, and return the rubric as their page had it."""
+        known, title = self._contents.items.setdefault(name, {}), editor.question.title
+        shown = {key: each.was for key, each in known.items()}
+        for item in (item for item in shown.values() if not editor.item(item.id)):
+            editor.change_item(None, item)
+        before, rubric = editor.marks.read(), editor.rubric
+        for at, item in {
+            item.id: (at, item) for at, item in self._file.items.get(name, [])
+        }.values():
+            last = known.get(item.id)
+            if last and at <= last.at:
+                continue
+            shown[item.id], was = item, last.was if last else None
+            change = f"{title}: {self._marker} {_change_in_words(was, item)}"
+            try:
+                editor.change_item(was, item)
+            except Conflict:
+                self._summary.conflicts.append(f"{change}, and someone else changed it too.")
+            else:
+                known[item.id] = SharedItem(was=item, at=at)
+                self._summary.rubrics.append(f"{change}.")
+        if editor.rubric != rubric:
+            offered = sum(max(each.points, 0) for each in editor.rubric.items if not each.removed)
+            if number(offered) != number(editor.question.points):
+                self._summary.rubrics.append(
+                    f"{title}: the items now add up to {number(offered)}, "
+                    f"but it is worth {number(editor.question.points)}."
+                )
+            for student, row in editor.marks.read().items():
+                self._note_move(editor, student, row.marker, before[student].manual, row.manual)
+        return list(shown.values())
+
+    def _take_marks(self, editor: QuestionEditor, numbers: list[str], shown: list[Item]) -> None:
+        question, rows = editor.question, editor.marks.read()
+        accepted: dict[HandMark, dict[str, str]] = defaultdict(dict)
+        returned: list[str] = []
+        for each in numbers:
+            (at, mark), answer = self._file.marks[each], self._contents.answers[each]
+            if mark.outdated:
+                continue
+            if answer.points not in (None, question.points):
+                mark = mark._replace(outdated=editor.score(mark) is not None)
+            returned += answer.students if mark.finished else []
+            for student, last in answer.students.items():
+                row, entry = rows.get(student), self._entry(editor, student, self._marker, mark)
+                if at <= last.at:
                     self._known += 1
-                elif student in changed:
-                    self._imported.changed.append(entry)
-                elif (place := places[student]).mark in (mark_from(last["was"]), mark):
-                    accepted[mark][student] = place
-                    last.update(was=mark._asdict(), at=at)
+                elif not row or last.work != self._cache.version_of(student, question):
+                    self._summary.changed.append(entry)
+                elif row.mark in (last.was, mark, HandMark()):
+                    accepted[mark][student], last.was, last.at = last.work, mark, at
                     self._new += 1
+                    given = mark.score(shown, answer.points or question.points)
+                    self._note_move(editor, student, self._marker, given, editor.score(mark))
                 else:
-                    other = place.marker or "the formgrader"
-                    self._imported.conflicts.append(f"{entry}; {other} gave {describe(place.mark)}")
-        for mark, own in accepted.items():
-            editor.write({student: seen[student] for student in own}, own, mark, self._marker)
-        returned = [student for students, _, mark in marks if mark.finished for student in students]
-        claims.release_from_files(self._session, self._cache.name, editor.question.key, returned)
+                    other = f"{row.marker or 'the formgrader'} gave {_in_words(editor, row.mark)}"
+                    self._summary.conflicts.append(f"{entry}; {other}")
+        for mark, seen in accepted.items():
+            editor.write(seen, mark, self._marker)
+        claims.release_from_files(self._session, self._cache.name, question.key, returned)
+
+    def _entry(self, editor: QuestionEditor, student: str, marker: str, mark: HandMark) -> str:
+        person = self._cache.people.get(student, student)
+        return f"{person}, {editor.question.title}: {marker} gave {_in_words(editor, mark)}"
+
+    def _note_move(
+        self, editor: QuestionEditor, student: str, by: str, old: float | None, new: float | None
+    ) -> None:
+        if old is not None and new is not None and number(old) != number(new):
+            entry = self._entry(editor, student, by, HandMark(points=old))
+            self._summary.rescored.append(f"{entry}, which is now {number(new)}")
 
 
-def _described(editor: QuestionEditor, mark: HandMark) -> str:
-    score = mark.score(editor.rubric.items, editor.question.points)
-    said = "no score" if score is None else f"{score:g}"
+def _in_words(editor: QuestionEditor, mark: HandMark) -> str:
+    score = editor.score(mark)
+    said = "no score" if score is None else number(score)
     return f"{said} (“{mark.comment}”)" if mark.comment else said
+
+
+def _change_in_words(was: Item | None, item: Item) -> str:
+    new = f"“{item.text}” ({number(item.points)})"
+    if item.removed:
+        return f"removed {new}"
+    return f"changed “{was.text}” ({number(was.points)}) to {new}" if was else f"added {new}"

@@ -21,7 +21,7 @@ from logitlab.support.errors import CourseError
 
 
 def serve(cache: AnswerCache, student: str | None, port: int | None, *, browser: bool) -> None:
-    """Runs until Ctrl-C. Under JupyterHub, the user's own server has the page already."""
+    """Serve until Ctrl-C. Under JupyterHub, the user's own server has the page already."""
     course, name = cache.course, cache.name
     cache.require_graded()
     address, fragment = register(course.root, name), ""

@@ -1,13 +1,14 @@
-"""Writing each marker's share as a page that needs only a browser."""
+"""Dividing the unmarked answers, and writing each marker's as a page that needs only a browser."""
 
 import re
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from logitlab.answers.questions import Question
@@ -15,7 +16,7 @@ from logitlab.gradebook import claims
 from logitlab.gradebook.claims import Claim
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.rubrics import Item
-from logitlab.gradebook.tables import SHARES, put
+from logitlab.gradebook.tables import CLAIMS, SHARES, put, rows
 from logitlab.gradebook.ticks import HandMark
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.manual_grading.editor import QuestionEditor
@@ -25,8 +26,62 @@ from logitlab.support.files import write_atomically
 from logitlab.support.sheet import squash
 
 FORMAT = "logitlab marks 1"
-Rubrics = dict[str, list[Item]]
 NAME = re.compile(r"\w[\w .'’@-]{0,59}")
+Rubrics = dict[str, list[Item]]
+
+
+class SharedMark(BaseModel):
+    work: str
+    was: HandMark
+    """The mark in the gradebook, as far as the marker knows."""
+    at: float = 0
+    """When the marker made the change that was last imported."""
+
+
+class SharedItem(BaseModel):
+    was: Item
+    at: float = 0
+
+
+class SharedAnswer(BaseModel):
+    question: str
+    students: dict[str, SharedMark]
+    points: float | None = None
+    is_in_file: bool = True
+    """False once the marker has been given a newer file without it."""
+
+
+class Contents(BaseModel):
+    """What a marker was given. Their file holds a copy, in case the gradebook is restored."""
+
+    answers: dict[str, SharedAnswer] = {}
+    items: dict[str, dict[str, SharedItem]] = {}
+
+    def renamed(self, rename: Callable[[str], str]) -> "Contents":
+        """Return a copy with other names for its students, and without those who have none."""
+        copy = self.model_copy(deep=True)
+        for answer in copy.answers.values():
+            answer.students = {rename(s): mark for s, mark in answer.students.items() if rename(s)}
+        if not any(answer.students for answer in copy.answers.values()):
+            return Contents()
+        return copy
+
+    def add_missing(self, other: "Contents") -> None:
+        self.answers = other.answers | self.answers
+        for question, items in other.items.items():
+            self.items[question] = items | self.items.get(question, {})
+
+
+@dataclass(frozen=True)
+class Share:
+    id: str
+    """The marker's browser keeps their marks under it."""
+    marker: str
+    contents: Contents
+
+    def save(self, session: Session, assignment: str) -> None:
+        row = {"assignment": assignment, "id": self.id, "marker": self.marker}
+        put(session, SHARES, row | {"contents": self.contents.model_dump()})
 
 
 @dataclass(frozen=True)
@@ -36,21 +91,36 @@ class MarkingTask:
     question: Question
     students: list[str]
     mark: HandMark
+    holder: str
+    """The marker whose file has it already, if any."""
+
+
+def read_shares(session: Session, assignment: str) -> dict[str, Share]:
+    return {
+        row.id: Share(row.id, row.marker, Contents.model_validate(row.contents))
+        for row in rows(session, SHARES, assignment=assignment)
+    }
 
 
 def share(cache: AnswerCache, typed: str, by: str, *, take_back: bool = False) -> list[str]:
-    """Returns lines for the instructor. Answers in other markers' files stay with them."""
+    """Write the markers' files, and return lines for the instructor."""
     cache.require_graded()
     markers, course = read_markers(typed), cache.course
     # Grading mustn't change the work between the reading of a version and of its answer.
     with course.exclusively():
-        tasks, rubrics, others = transact(
-            course, lambda session: _unmarked(session, cache, set(markers), take_back)
-        )
-        kept = f"Answers that are with {', '.join(others)} stay there, unless you add --take-back."
+        tasks, rubrics = transact(course, lambda session: _unmarked(session, cache, take_back))
+        # An answer stays in its file, where it may have a mark that hasn't been sent yet.
+        spelt = {marker.casefold(): marker for marker in markers}
+        holders = ", ".join(sorted({task.holder for task in tasks if task.holder}))
+        kept = f"Answers that are with {holders} stay there, unless you add --take-back."
+        notes = [kept] if holders else []
+        tasks = [task for task in tasks if not task.holder or task.holder.casefold() in spelt]
         if not tasks:
-            raise CourseError(f"{cache.name} has no answers left to share. {kept * bool(others)}")
-        shares = divide(cache, tasks, markers, by)
+            raise CourseError(" ".join([f"{cache.name} has no answers left to share.", *notes]))
+        shares: dict[str, list[MarkingTask]] = {marker: [] for marker in markers}
+        for task, dealt in zip(tasks, divide(cache, tasks, markers, by), strict=True):
+            if marker := spelt.get(task.holder.casefold(), dealt):
+                shares[marker].append(task)
         lines = []
         for marker, own in shares.items():
             if own:
@@ -62,79 +132,97 @@ def share(cache: AnswerCache, typed: str, by: str, *, take_back: bool = False) -
     if unshared := len(tasks) - sum(map(len, shares.values())):
         lines.append(f"Left for nobody: {unshared}.")
     advice = f"Take in what comes back with `logitlab mark {cache.name} --import FILE`."
-    return [*lines, *[kept] * bool(others), advice]
+    return [*lines, *notes, advice]
 
 
 def _unmarked(
-    session: Session, cache: AnswerCache, markers: set[str], take_back: bool
-) -> tuple[list[MarkingTask], Rubrics, list[str]]:
-    """The answers to share, their rubrics, and who has others of them."""
-    tasks, rubrics, others = [], {}, set()
+    session: Session, cache: AnswerCache, take_back: bool
+) -> tuple[list[MarkingTask], Rubrics]:
+    tasks, rubrics = [], {}
     for question in cache.by_hand:
-        editor = QuestionEditor(session, cache, question)
-        places = editor.marks.read()
-        held = claims.in_files(session, cache.name, question.key)
-        for group in cache.groups(session, question, places):
-            holders = {held[student] for student in group if student in held} - markers
-            if places[group[0]].waiting and holders and not take_back:
-                others |= holders
-            elif places[group[0]].waiting:
-                tasks.append(MarkingTask(question, group, places[group[0]].mark))
+        editor = QuestionEditor(session, cache.name, question)
+        marks = editor.marks.read()
+        held = {} if take_back else claims.in_files(session, cache.name, question.key)
+        for group in cache.groups(session, question, marks):
+            if marks[group[0]].waiting:
+                holder = next((held[student] for student in group if student in held), "")
+                tasks.append(MarkingTask(question, group, marks[group[0]].mark, holder))
                 editor.keep_rubric()
         rubrics[question.id] = editor.rubric.items
-    return tasks, rubrics, sorted(others)
+    return tasks, rubrics
 
 
 def _write(cache: AnswerCache, marker: str, tasks: list[MarkingTask], rubrics: Rubrics) -> Path:
-    name, share_id = cache.name, secrets.token_hex(12)
-    settings = {"format": FORMAT, "share": share_id, "assignment": name, "marker": marker}
-    page = render_page(settings | _shown(cache, tasks, rubrics), live=False)
-
-    # Only the gradebook knows whose each answer is.
-    answers = {
-        str(number): {
-            "question": task.question.id,
-            "students": {
-                student: {
-                    "work": cache.version_of(student, task.question),
-                    "was": task.mark._asdict(),
-                    "at": 0,
-                }
-                for student in task.students
-            },
-        }
-        for number, task in enumerate(tasks)
-    }
-    items = {
-        question: {item.id: {"was": vars(item), "at": 0} for item in own}
-        for question, own in rubrics.items()
-    }
+    own = transact(cache.course, lambda session: _share_of(session, cache.name, marker))
+    answers = _add_answers(own.contents, cache, tasks)
+    for question, items in rubrics.items():
+        known = own.contents.items.setdefault(question, {})
+        for item in items:
+            known.setdefault(item.id, SharedItem(was=item)).was = item
+    settings = {"format": FORMAT, "share": own.id, "assignment": cache.name, "marker": marker}
+    contents = {"contents": own.contents.renamed(cache.alias).model_dump()}
+    page = render_page(settings | contents | _shown(cache, answers, rubrics), live=False)
 
     def record(session: Session) -> None:
-        row = {"assignment": name, "id": share_id, "marker": marker}
-        put(session, SHARES, row | {"contents": {"answers": answers, "items": items}})
+        own.save(session, cache.name)
         for question in cache.by_hand:
             students = [s for task in tasks if task.question is question for s in task.students]
-            claims.release_from_files(session, name, question.key, students)
-            claims.claim(session, name, question.key, students, share_id, Claim(marker, True))
+            claims.release_from_files(session, cache.name, question.key, students)
+            claims.claim(session, cache.name, question.key, students, own.id, Claim(marker, True))
 
-    path = cache.course.exports / f"{name}-marking-{marker}.html"
+    path = cache.course.exports / f"{cache.name}-marking-{marker}.html"
     write_atomically(path, page.encode(errors="replace"))
     transact(cache.course, record)
     return path
 
 
-def _shown(cache: AnswerCache, tasks: list[MarkingTask], rubrics: Rubrics) -> dict[str, Any]:
-    """A plot that many students have is stored once, among the blocks."""
+def _share_of(session: Session, assignment: str, marker: str) -> Share:
+    """Return the marker's share, so that a new file shows the marks that their browser has."""
+    claimed = Counter(row.holder for row in rows(session, CLAIMS, assignment=assignment))
+    shares = read_shares(session, assignment).values()
+    own = [each for each in shares if each.marker.casefold() == marker.casefold()]
+    new = Share(secrets.token_hex(12), marker, Contents())
+    return max(own, key=lambda each: claimed[each.id], default=new)
+
+
+def _add_answers(
+    contents: Contents, cache: AnswerCache, tasks: list[MarkingTask]
+) -> dict[str, MarkingTask]:
+    """Return the tasks by id. One keeps its id if neither its work nor its mark has changed."""
+    earlier = {}
+    for name, answer in contents.answers.items():
+        answer.is_in_file = False
+        for student, last in answer.students.items():
+            earlier[answer.question, student, last.work, last.was] = name
+    answers: dict[str, MarkingTask] = {}
+    for task in tasks:
+        question, new = task.question, secrets.token_hex(6)
+        for student in task.students:
+            work = cache.version_of(student, question)
+            name = earlier.get((question.id, student, work, task.mark), new)
+            if name == new or contents.answers[name].points not in (None, question.points):
+                name, blank = (
+                    new,
+                    SharedAnswer(question=question.id, students={}, points=question.points),
+                )
+                last = SharedMark(work=work, was=task.mark)
+                contents.answers.setdefault(new, blank).students[student] = last
+            contents.answers[name].is_in_file = True
+            answers.setdefault(name, replace(task, students=[])).students.append(student)
+    return answers
+
+
+def _shown(cache: AnswerCache, tasks: dict[str, MarkingTask], rubrics: Rubrics) -> dict[str, Any]:
+    """Return what the page shows. A plot that many students have is stored once."""
     blocks: dict[str, int] = {}
     answers: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for number, task in enumerate(tasks):
+    for name, task in tasks.items():
         view = answer_view(cache.work(task.students[0]), task.question)
         answers[task.question.id].append(
             {part: [blocks.setdefault(b, len(blocks)) for b in view[part]] for part in view}
             | {
-                "id": str(number),
-                "students": {f"{number}.{each}": "" for each in range(len(task.students))},
+                "id": name,
+                "students": {f"{name}.{each}": "" for each in range(len(task.students))},
                 "mark": task.mark._asdict(),
             }
         )
@@ -147,7 +235,7 @@ def _shown(cache: AnswerCache, tasks: list[MarkingTask], rubrics: Rubrics) -> di
 
 
 def read_markers(typed: str) -> dict[str, list[str]]:
-    """From "A,B" or "A=one+two,B": each marker, with the questions or sections asked for."""
+    """Read "A,B" or "A=one+two,B" as markers, each with the questions or sections asked for."""
     markers: dict[str, list[str]] = {}
     for entry in filter(str.strip, typed.split(",")):
         name, _, wanted = (part.strip() for part in entry.partition("="))
@@ -163,8 +251,8 @@ def read_markers(typed: str) -> dict[str, list[str]]:
 
 def divide(
     cache: AnswerCache, tasks: list[MarkingTask], markers: dict[str, list[str]], by: str
-) -> dict[str, list[MarkingTask]]:
-    """Markers get what they asked for, and the others share the rest as evenly as it goes."""
+) -> list[str]:
+    """Return each task's marker, or "". Those who asked for nothing share the rest evenly."""
     part_of = _parts(cache, by)
     sizes = Counter(map(part_of, tasks))
     owners = _asked_for(markers, set(sizes), by)
@@ -177,13 +265,12 @@ def divide(
     for idle in (name for name in loads if rest and not loads[name]):
         owners[max(rest, key=lambda part: sizes[part] / len(owners[part]))].append(idle)
 
-    shares: dict[str, list[MarkingTask]] = {name: [] for name in markers}
-    dealt: Counter[str] = Counter()
-    for task in tasks:
-        if team := owners.get(part := part_of(task)):
-            shares[team[dealt[part] * len(team) // sizes[part]]].append(task)
-            dealt[part] += 1
-    return shares
+    chosen, dealt = [], Counter[str]()
+    for part in map(part_of, tasks):
+        team = owners.get(part, [""])
+        chosen.append(team[dealt[part] * len(team) // sizes[part]])
+        dealt[part] += 1
+    return chosen
 
 
 def _parts(cache: AnswerCache, by: str) -> Callable[[MarkingTask], str]:

@@ -34,7 +34,7 @@ def _ordered(vectors: Any, chosen: np.ndarray) -> list[int]:
 
 
 def _main_axis(vectors: Any) -> np.ndarray:
-    """Each answer's place along the first principal component, by power iteration."""
+    """Return each answer's place along the first principal component, by power iteration."""
     places = np.random.default_rng(0).normal(size=vectors.shape[0])
     for _ in range(20):
         places = vectors @ (vectors.T @ (places - places.mean()))

@@ -1,6 +1,6 @@
 """One student at a time, for flags and regrade requests."""
 
-from collections.abc import Iterator
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,24 +8,27 @@ from sqlalchemy.orm import Session
 
 from logitlab.answers.questions import Question
 from logitlab.answers.work import StudentWork
-from logitlab.gradebook.connection import read, transact
+from logitlab.course.assignment import Assignment
+from logitlab.course.result import CellResult
+from logitlab.gradebook.connection import read
 from logitlab.gradebook.marks import CellMark, Marks
-from logitlab.gradebook.status import Stage, read_statuses
+from logitlab.gradebook.status import Statuses, read_statuses
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.manual_grading.editor import QuestionEditor
-from logitlab.manual_grading.views import answer_view, file_views, macros, own_cell
+from logitlab.manual_grading.views import answer_view, file_views, macros, own_cell, plots
 from logitlab.render.cells import code_html
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import squash
 
 MOST_FOUND = 50
+# Unicode has no way to take the stroke off these.
+STROKED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe"})
 
 
 @dataclass
 class ExerciseRow:
     question: Question
     mark: CellMark
-    marker: str
     comment: str
     work: list[str]
     checklist: list[str]
@@ -41,63 +44,64 @@ class ExerciseRow:
 
 
 def find(cache: AnswerCache, typed: str) -> str:
-    """Those whose name or any id holds every word typed. With nothing typed, the flagged."""
-    transact(cache.course, cache.read_people)
-    cache.refresh(cache.people)
-    if not (words := [word for word in map(squash, typed.split()) if word]):
-        return macros().people("Flagged", list(_flagged(cache)))
+    """List those whose name or any id holds every word typed, or the flagged if none is."""
+    if not (words := [word for word in map(_folded, typed.split()) if word]):
+        flagged = [
+            (cache.alias(student), each.student, list(map(cache.assignment.describe, each.flags)))
+            for student, each in _statuses(cache).items()
+            if each.flags
+        ]
+        return macros().people("Flagged", flagged)
+    cache.refresh_all()
     people = [
         person
         for person in map(cache.people.__getitem__, sorted(cache.graded))
-        if all(word in " ".join(map(squash, [person.name, *person.keys])) for word in words)
+        if all(word in " ".join(map(_folded, [person.name, *person.keys])) for word in words)
     ]
     people.sort(key=lambda person: typed.strip().casefold() not in person.keys)
-    found = [(cache.alias(person.id), str(person), ()) for person in people[:MOST_FOUND]]
-    return macros().people("Found", found)
+    return macros().people("Found", [(cache.alias(p.id), p, ()) for p in people[:MOST_FOUND]])
 
 
-def _flagged(cache: AnswerCache) -> Iterator[tuple[str, str, list[str]]]:
-    for student, status in read_statuses(cache.assignment)[0].items():
-        reasons = list(map(cache.assignment.describe, status.flags))
-        if status.stage is Stage.UNGRADABLE and not reasons:
-            reasons.append("A notebook has no mark.")
-        if reasons and student in cache.graded:
-            yield cache.alias(student), str(status.student), reasons
+def _folded(text: str) -> str:
+    """Return the letters and digits, without case or accents."""
+    letters = unicodedata.normalize("NFKD", text.casefold()).translate(STROKED)
+    return squash("".join(each for each in letters if not unicodedata.combining(each)))
+
+
+def _statuses(cache: AnswerCache, chosen: list[str] | None = None) -> Statuses:
+    # The cached assignment wouldn't notice that its data has changed since grading.
+    return read_statuses(Assignment(cache.course, cache.name), chosen)[0]
 
 
 def student_view(cache: AnswerCache, student: str) -> str:
-    cache.refresh([student])
-    if student not in cache.graded:
-        raise CourseError(f"That work isn't graded. Run `logitlab grade {cache.name}`.")
-    work, status = cache.work(student), read_statuses(cache.assignment, [student])[0][student]
-    marks = status.last_marks or Marks()
+    if not (status := _statuses(cache, [student]).get(student)):
+        raise CourseError(f"{cache.people[student]} has handed in nothing for {cache.name}.")
+    work, marks = cache.work(student), status.last_marks or Marks()
     graded = [each for each in cache.questions.values() if each.key in marks.cells]
     rows = read(cache.course, lambda s: [_row(s, cache, work, each, marks) for each in graded])
-    others = [
-        own_cell(work, notebook, cell)
-        for notebook in cache.assignment.masters
-        for cell in work.cells(notebook)
-        if cell.is_added
+    flags = [
+        (status.flag_key(flag), cache.assignment.describe(flag), flag in status.cleared)
+        for flag in (*status.flags, *status.cleared)
     ]
-    return macros().student(
-        cache.alias(student),
-        str(work.student),
-        marks,
-        [
-            (status.flag_key(flag), cache.assignment.describe(flag), flag in status.cleared)
-            for flag in (*status.flags, *status.cleared)
-        ],
-        rows,
-        [*others, *file_views(work, "".join(others))],
-    )
+    cells = [(name, cell) for name in cache.assignment.masters for cell in work.cells(name)]
+    added = [own_cell(work, notebook, cell) for notebook, cell in cells if cell.is_added]
+    drawn = [plot for _, cell in cells if not cell.is_added for plot in plots(work, cell)]
+    others = [*added, *file_views(work, "".join(added))]
+    return macros().student(cache.alias(student), status, flags, rows, drawn, others)
+
+
+def alike_view(cache: AnswerCache, student: str) -> str:
+    cases = [case for case in cache.alike() if student in (case.student, case.other)]
+    return macros().alike(cases, cache)
 
 
 def _row(
     session: Session, cache: AnswerCache, work: StudentWork, question: Question, marks: Marks
 ) -> ExerciseRow:
-    student, editor = work.student.id, QuestionEditor(session, cache, question)
-    graded, place = cache.graded[student], editor.marks.read([student])[student]
-    result = graded.record.of_cell(question.key)
+    student, editor = work.student.id, QuestionEditor(session, cache.name, question)
+    graded, mark = cache.graded.get(student), editor.marks.read([student])[student].mark
+    result = graded.result.of_cell(question.key) if graded else CellResult(*question.key, None)
+    shown: list[str]
     if question.is_test:
         cells = [cell for cell in work.cells(question.key[0]) if cell.grade_id == question.answer]
         shown = [code_html(cell.source, tuple(result.lines)) for cell in cells if question.answer]
@@ -105,22 +109,21 @@ def _row(
     else:
         shown = answer_view(work, question)["answer"]
         checklist = [
-            f"{'✓' if item.id in place.mark.ticked else '✗'} {item.text}"
+            f"{'✓' if item.id in mark.ticked else '✗'} {item.text}"
             for item in editor.rubric.items
-            if place.mark.finished and place.mark.points is None and not item.removed
+            if mark.finished and mark.points is None and not item.removed
         ]
     return ExerciseRow(
         question,
         marks.cells[question.key],
-        place.marker,
-        place.mark.comment,
+        mark.comment,
         shown,
         checklist,
         result.hint,
-        is_written=question.id in graded.written,
+        is_written=bool(graded and question.id in graded.written),
         sent={
             "question": question.id,
-            "students": {cache.alias(student): cache.version_of(student, question)},
-            "mark": place.mark._asdict(),
+            "students": {cache.alias(student): result.work},
+            "mark": mark._asdict(),
         },
     )

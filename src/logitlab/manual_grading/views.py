@@ -1,4 +1,4 @@
-"""Questions and answers as HTML. Whatever a student or a marker typed stays text."""
+"""The marking page, and its questions and answers, as HTML. What people typed stays text."""
 
 import base64
 import re
@@ -19,7 +19,8 @@ from logitlab.gradebook.rubrics import Item
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.outputs import picture_in
 from logitlab.render import markup
-from logitlab.render.cells import cell_html, output_html, picture_type, stylesheet
+from logitlab.render.cells import cell_html, output_html, passage_html, picture_type, stylesheet
+from logitlab.support.sheet import number
 from logitlab.support.templates import load_template
 
 LARGEST_FILE = 20 * MB
@@ -33,8 +34,9 @@ def macros() -> Any:
         "logitlab.manual_grading",
         "parts.html",
         comment=markup.comment,
+        passage=passage_html,
         sentences=markup.sentences,
-        number="{:g}".format,
+        number=number,
     ).module
 
 
@@ -57,9 +59,9 @@ def item_views(items: list[Item]) -> list[dict[str, Any]]:
 
 
 def answer_view(work: StudentWork, question: Question) -> dict[str, list[str]]:
-    """What the student wrote, and the evidence for it, as blocks that don't name them."""
+    """Render what the student wrote, and the evidence for it, without naming them."""
     answer, render = work.answer(question), partial(own_cell, work, question.key[0])
-    parts = macros()
+    parts, titles = macros(), work.assignment.masters[question.key[0]].titles
     others = {"Added nearby": answer.nearby, "Added elsewhere in the notebook": answer.elsewhere}
     written = [
         *([render(answer.cell)] if answer.cell else []),
@@ -69,8 +71,13 @@ def answer_view(work: StudentWork, question: Question) -> dict[str, list[str]]:
         "answer": [*written, *file_views(work, "".join(written))],
         "evidence": [
             *(block for cell in answer.evidence for block in _outputs(work, cell)),
-            *(block for cell in answer.cited for block in _outputs(work, cell, with_text=False)),
-            *(parts.folded(f"Their {cell.grade_id}", render(cell)) for cell in answer.code),
+            *(block for cell in answer.cited for block in plots(work, cell)),
+            *(
+                parts.folded(
+                    f"Their answer to {titles.get(cell.grade_id, 'a question')}", render(cell)
+                )
+                for cell in answer.code
+            ),
         ],
     }
 
@@ -87,7 +94,7 @@ def own_cell(work: StudentWork, notebook: str, cell: Cell) -> Markup:
 
 
 def file_views(work: StudentWork, shown: str) -> Iterator[Markup]:
-    """The files that aren't in `shown` already, without their names, which often are students'."""
+    """Render the files that aren't in `shown`, without their names, which often are students'."""
     for path in work.files.values():
         fits = DOCUMENT.fullmatch(path.suffix) and path.stat().st_size <= LARGEST_FILE
         encoded = base64.b64encode(path.read_bytes()).decode() if fits else ""
@@ -95,17 +102,16 @@ def file_views(work: StudentWork, shown: str) -> Iterator[Markup]:
             yield macros().file(path.suffix.lower(), picture_type(path.name), encoded)
 
 
-def _outputs(work: StudentWork, cell: Cell, *, with_text: bool = True) -> list[Markup]:
-    blocks = (
-        output_html(output, work.anonymous)
-        for output in cell.outputs
-        if with_text or picture_in(output.get("data"))
-    )
-    return list(filter(None, blocks))
+def plots(work: StudentWork, cell: Cell) -> list[Markup]:
+    return [output_html(o, work.anonymous) for o in cell.outputs if picture_in(o.get("data"))]
+
+
+def _outputs(work: StudentWork, cell: Cell) -> list[Markup]:
+    return list(filter(None, (output_html(output, work.anonymous) for output in cell.outputs)))
 
 
 def render_page(settings: dict[str, Any], *, live: bool) -> str:
-    """`settings` is for the script, and in a marker's file it holds all of their share."""
+    """Render the page as one file. In a marker's own, `settings` holds their whole share."""
     scripts = ["page.js", "keys.js", *(["live.js", "students.js"] if live else ["offline.js"])]
     folder = Path(__file__).parent / "static"
 

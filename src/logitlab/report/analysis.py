@@ -1,41 +1,54 @@
-"""What a class's marks say about each exercise."""
+"""What a class's marks say about each exercise, and about why marks were lost."""
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from logitlab.course.folder import Course
+from logitlab.answers.questions import Question
+from logitlab.course.flags import FlagKind
+from logitlab.course.result import CellResult
 from logitlab.gradebook.entries import CellKey
-from logitlab.gradebook.marks import Marks
-from logitlab.gradebook.rubrics import markers_of, read_checklists
+from logitlab.gradebook.marks import CellMark
+from logitlab.gradebook.rubrics import Checklist
 from logitlab.gradebook.status import SubmissionStatus
 
 FEWEST_FOR_DISCRIMINATION = 10
 BANDS = 10
+Checklists = Mapping[str, Mapping[CellKey, Checklist]]
+
+
+@dataclass
+class Cause:
+    """One reason why marks were lost on an exercise, with everyone who shares it."""
+
+    words: str
+    hint: str
+    """What the catalogue tells them, if it has this mistake."""
+    students: list[str] = field(default_factory=list)
 
 
 @dataclass
 class ExerciseFigures:
-    notebook: str
-    name: str
-    points: float = 0
-    cells: list[CellKey] = field(default_factory=list)
+    key: CellKey
+    questions: list[Question] = field(default_factory=list)
+    """The cells that award its points."""
     shares: dict[str, float] = field(default_factory=dict)
     """The share of its points that each student earned, once it is marked."""
-    blank: int = 0
+    blank: list[str] = field(default_factory=list)
     waiting: int = 0
-    missed: Counter[str] = field(default_factory=Counter)
-    """How many attempts failed each criterion."""
+    causes: list[Cause] = field(default_factory=list)
+    """The commonest comes first."""
+    by_marker: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     discrimination: float | None = None
 
     @property
-    def key(self) -> CellKey:
-        return self.notebook, self.name
+    def points(self) -> float:
+        return sum(question.points for question in self.questions)
 
     @property
     def by_hand(self) -> bool:
-        return self.cells == [self.key]
+        return not any(question.is_test for question in self.questions)
 
     @property
     def mean(self) -> float | None:
@@ -47,19 +60,12 @@ class ExerciseFigures:
 
 
 @dataclass
-class Mistake:
-    exercise: CellKey
-    name: str
-    hint: str
-    students: set[str] = field(default_factory=set)
-
-
-@dataclass
 class Analysis:
     exercises: list[ExerciseFigures]
-    mistakes: list[Mistake]
     shares: list[float]
     """Each student's share of the points marked so far, before any late penalty."""
+    unfair: list[Question]
+    """The tests that the instructor's own solution fails, which count in no figure."""
 
     @property
     def bands(self) -> list[int]:
@@ -74,97 +80,121 @@ class Analysis:
 
     @property
     def hardest(self) -> list[ExerciseFigures]:
+        """The exercises that lost marks, by the share lost and then in the notebooks' order."""
         lost = [each for each in self.exercises if each.full < len(each.shares)]
-        return sorted(lost, key=lambda each: each.mean or 0)
+        return sorted(lost, key=lambda each: round(each.mean or 0, 9))
+
+    @property
+    def markers(self) -> list[str]:
+        return sorted({marker for each in self.exercises for marker in each.by_marker})
 
 
-def is_graded(standing: SubmissionStatus) -> bool:
-    """An upload that couldn't be read is in the gradebook, but has no mark."""
-    return standing.has_mark
-
-
-def analyse(standings: list[SubmissionStatus]) -> Analysis:
-    graded = list(filter(is_graded, standings))
-    exercises = _exercises(graded)
-    mistakes: dict[tuple[str, str, str], Mistake] = {}
-    for standing in graded:
-        for exercise in exercises:
-            _tally(standing, exercise, mistakes)
+def analyse(
+    questions: Collection[Question], statuses: Iterable[SubmissionStatus], checklists: Checklists
+) -> Analysis:
+    graded = [each for each in statuses if each.has_mark]
+    flags = (flag for each in graded if each.result for flag in each.result.flags)
+    failed = {(f.notebook, c) for f in flags if f.kind is FlagKind.REFERENCE_FAILS for c in f.cells}
+    unfair = [each for each in questions if each.key in failed]
+    counted = [each for each in questions if each.points and each not in unfair]
+    exercises: dict[CellKey, ExerciseFigures] = {}
+    for question in counted:
+        key = question.exercise
+        exercises.setdefault(key, ExerciseFigures(key)).questions.append(question)
 
     totals: dict[str, tuple[float, float]] = {}
-    for exercise in exercises:
+    for exercise in exercises.values():
+        _tally(exercise, graded, checklists)
         # Blank answers get their 0 at once, so early in the marking they would be all that shows.
-        if exercise.waiting > len(exercise.shares) - exercise.blank:
+        if exercise.waiting > len(exercise.shares) - len(exercise.blank):
             exercise.shares = {}
         for student, share in exercise.shares.items():
             earned, points = totals.get(student, (0, 0))
             totals[student] = earned + share * exercise.points, points + exercise.points
-    for exercise in exercises:
+    for exercise in exercises.values():
         exercise.discrimination = _discrimination(exercise, totals)
-    return Analysis(
-        exercises,
-        sorted(mistakes.values(), key=lambda each: (-len(each.students), each.exercise, each.name)),
-        [own for each in graded if each.marks and (own := _share(each.marks)) is not None],
-    )
+    marked = filter(None, (_final_marks(each, counted).values() for each in graded))
+    shares = [sum(map(_earned, own)) / sum(mark.points for mark in own) for own in marked]
+    return Analysis(list(exercises.values()), shares, unfair)
 
 
-def _share(marks: Marks) -> float | None:
-    marked = [cell for cell in marks.cells.values() if not cell.needs_marking]
-    points = sum(cell.points for cell in marked)
-    return sum(cell.score or 0 for cell in marked) / points if points else None
+def _final_marks(status: SubmissionStatus, questions: list[Question]) -> dict[CellKey, CellMark]:
+    cells = status.marks.cells if status.marks else {}
+    keys = (each.key for each in questions if each.key in cells)
+    return {key: cells[key] for key in keys if not cells[key].needs_marking}
 
 
-def _exercises(graded: list[SubmissionStatus]) -> list[ExerciseFigures]:
-    """Each answer that carries points, with the cells that award them, in the notebooks' order."""
-    points = {k: c.points for each in graded if each.marks for k, c in each.marks.cells.items()}
-    answers: dict[CellKey, str] = {}
-    for result in (result for each in graded if each.result for result in each.result.results):
-        key = result.notebook, result.cell
-        answers[key] = answers.get(key) or result.answer
-    exercises: dict[CellKey, ExerciseFigures] = {}
-    for key in answers | points:
-        if points.get(key):
-            answer = key[0], answers.get(key) or key[1]
-            exercise = exercises.setdefault(answer, ExerciseFigures(*answer))
-            exercise.cells.append(key)
-            exercise.points += points[key]
-    return list(exercises.values())
+def _earned(mark: CellMark) -> float:
+    """Return a score without its extra credit, which would hide what was lost."""
+    return (mark.score or 0) - (mark.extra or 0)
 
 
 def _tally(
-    standing: SubmissionStatus,
-    exercise: ExerciseFigures,
-    mistakes: dict[tuple[str, str, str], Mistake],
+    exercise: ExerciseFigures, graded: list[SubmissionStatus], checklists: Checklists
 ) -> None:
-    assert standing.marks
-    student, own = standing.student.id, exercise.key
-    marks = [standing.marks.cells.get(key) for key in exercise.cells]
-    is_marked = all(mark and not mark.needs_marking for mark in marks)
-    if is_marked:
-        exercise.shares[student] = sum(mark.score or 0 for mark in marks if mark) / exercise.points
-    else:
-        exercise.waiting += 1
+    causes: dict[str, Cause] = {}
+    for status in graded:
+        student, marks = status.student.id, _final_marks(status, exercise.questions)
+        if len(marks) < len(exercise.questions):
+            exercise.waiting += 1
+            continue
+        exercise.shares[student] = sum(map(_earned, marks.values())) / exercise.points
+        for mark in marks.values():
+            if exercise.by_hand and mark.entry.marker:
+                exercise.by_marker[mark.entry.marker].append(_earned(mark))
+        if _is_blank(status, exercise):
+            exercise.blank.append(student)
+            continue
+        found: dict[str, str] = {}
+        for question in (q for q in exercise.questions if _earned(marks[q.key]) < q.points - 1e-9):
+            if question.is_test:
+                result = status.result.of_cell(question.key) if status.result else None
+                found.update([_cause_of(question, marks[question.key], result)])
+            else:
+                items = checklists.get(student, {}).get(question.key, [])
+                found.update(dict.fromkeys(_missed(items), ""))
+        for words, hint in found.items():
+            causes.setdefault(words, Cause(words, hint)).students.append(student)
+    exercise.causes = sorted(causes.values(), key=lambda each: (-len(each.students), each.words))
 
-    results = standing.result.results if standing.result else []
-    was_handed_in = any(result.work for result in results if result.notebook == exercise.notebook)
-    results = [r for r in results if (r.notebook, r.cell) in (own, *exercise.cells)]
-    if not was_handed_in or any(result.blank for result in results):
-        exercise.blank += is_marked
-        return
-    exercise.missed.update({name for r in results for name, _, met in r.criteria if not met})
-    for result in results:
-        if result.mistake:
-            # The lines after the first are about this student's own code.
-            new = Mistake(
-                own, result.mistake, result.hint.partition("\n")[0].removeprefix("Hint: ")
-            )
-            mistakes.setdefault((*own, result.mistake), new).students.add(student)
+
+def _is_blank(status: SubmissionStatus, exercise: ExerciseFigures) -> bool:
+    if not status.result:
+        return False
+    own = [each for each in status.result.results if each.notebook == exercise.key[0]]
+    cells = {exercise.key[1], *(question.key[1] for question in exercise.questions)}
+    was_handed_in = any(each.work for each in own)
+    return not was_handed_in or any(each.blank for each in own if each.cell in cells)
+
+
+def _cause_of(test: Question, mark: CellMark, result: CellResult | None) -> tuple[str, str]:
+    """Return the most telling reason that is known for a failed test, and the catalogue's hint."""
+    result = result or CellResult(*test.key, None)
+    if (mark.auto or 0) >= mark.points:
+        return "A marker lowered the mark", ""
+    if result.mistake:
+        # The lines after the first are about this student's own code.
+        return result.mistake, result.hint.partition("\n")[0].removeprefix("Hint: ")
+    if result.cause or result.stopped:
+        return result.cause or f"The code {result.stopped}", ""
+    unjudged = {*result.untested, *result.uncounted}
+    if missed := [name for name, _, met in result.criteria if not met and name not in unjudged]:
+        return "Misses " + ", ".join(f"“{name}”" for name in missed), ""
+    return "The code didn't run to its end" if result.untested else f"Fails “{test.title}”", ""
+
+
+def _missed(items: Checklist) -> Iterator[str]:
+    for text, points, ticked in items:
+        if points > 0 and not ticked:
+            yield f"Misses “{text}”"
+        elif points < 0 and ticked:
+            yield f"Loses points for “{text}”"
 
 
 def _discrimination(
     exercise: ExerciseFigures, totals: dict[str, tuple[float, float]]
 ) -> float | None:
-    """Pearson's correlation between this exercise and all the others together."""
+    """Return Pearson's correlation between this exercise and all the others together."""
     here, elsewhere = [], []
     for student, share in exercise.shares.items():
         earned, points = totals[student]
@@ -175,41 +205,3 @@ def _discrimination(
     if len(here) < FEWEST_FOR_DISCRIMINATION or 1 in (len(set(here)), len(set(elsewhere))):
         return None
     return statistics.correlation(here, elsewhere)
-
-
-@dataclass(frozen=True)
-class MissedItem:
-    question: CellKey
-    text: str
-    missed: int
-    marked: int
-
-
-@dataclass(frozen=True)
-class HandMarking:
-    missed: list[MissedItem]
-    """The most missed comes first. A deduction counts as missed where it was made."""
-    scores: dict[CellKey, dict[str, list[float]]]
-    """By question and marker."""
-
-    @property
-    def markers(self) -> list[str]:
-        return sorted({marker for by_marker in self.scores.values() for marker in by_marker})
-
-
-def hand_marking(
-    course: Course, assignment: str, marks: Mapping[str, Marks], questions: set[CellKey]
-) -> HandMarking:
-    marked: Counter[CellKey] = Counter()
-    missed: Counter[tuple[CellKey, str]] = Counter()
-    for checklists in read_checklists(course, assignment, marks).values():
-        for key, items in checklists.items():
-            marked[key] += 1
-            missed.update({(key, text) for text, points, ticked in items if ticked != (points > 0)})
-    found = [MissedItem(key, text, count, marked[key]) for (key, text), count in missed.items()]
-
-    scores: dict[CellKey, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for (student, key), marker in markers_of(marks).items():
-        if key in questions:
-            scores[key][marker].append(marks[student].cells[key].manual or 0)
-    return HandMarking(sorted(found, key=lambda each: (-each.missed, each.text)), dict(scores))

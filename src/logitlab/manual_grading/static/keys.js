@@ -1,5 +1,18 @@
 // The keyboard, the comment box and the dialogs.
-let picked = -1, pictureShown = -1;
+let picked = -1, pictureShown = -1, pointsBefore = null;
+
+function canMark() {
+  if (paused) $("resume").animate({ scale: [1.25, 1] }, 250);
+  return !paused && !moving;
+}
+
+// Gives null for an empty box and NaN for a bad one, which it marks as invalid. 1,5 is 1.5.
+function numberIn(input) {
+  const text = input.value.trim().replace(",", ".").replace("−", "-"), { max } = input;
+  const fits = /^[-+]?(\d+\.?\d*|\.\d+)$/.test(text) && (!max || +text >= 0 && +text <= +max);
+  input.setCustomValidity(fits || !text ? "" : max ? `A score here is from 0 to ${max}.` : "That is not a number.");
+  return fits ? +text : text ? NaN : null;
+}
 
 function stepQuestion(step) {
   const to = questions.at((questions.indexOf(question) + step) % questions.length);
@@ -9,14 +22,16 @@ function stepQuestion(step) {
 function editItem(was) {
   const form = $("editor").firstElementChild, { text, points } = form.elements;
   const finish = (changes) => {
-    let id = was?.id ?? `${points.value}:${text.value.trim()}`;
+    let id = was?.id ?? `${numberIn(points)}:${text.value.trim()}`;
     // Markers who each add the same item to their own files then share it.
     while (!was && view.items.some((item) => item.id === id)) id += "+";
-    changeItem(was, { id, text: text.value.trim(), points: +points.value, removed: false, ...changes });
+    changeItem(was, { id, text: text.value.trim(), points: numberIn(points), removed: false, ...changes });
     $("editor").close();
   };
   text.value = was?.text ?? "";
   points.value = was?.points ?? 1;
+  points.setCustomValidity("");
+  points.oninput = () => numberIn(points);
   $("remove").hidden = !was;
   $("remove").onclick = () => finish({ text: was.text, points: was.points, removed: true });
   form.onsubmit = (event) => {
@@ -70,9 +85,15 @@ const commands = {
   "?": () => $("help").showModal(),
 };
 
+// These change no mark. If C or / were dropped, the words that follow would act as keys.
+function run(key, ...details) {
+  if ("c/?vn".includes(key) || canMark()) commands[key](...details);
+}
+
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase(), { target } = event, dialog = document.querySelector("dialog[open]");
   if (key === "escape") target.blur();
+  if (key === "escape" && paused && !dialog && !moving) resume();
   if (dialog && !(dialog === $("enlarged") && key === "v")) return;
   if (target.matches("input, textarea, select") || key === "enter" && target.matches(":focus-visible:is(button, a, summary)")) return;
   if ((event.ctrlKey || event.metaKey || event.altKey) && key !== "z" && !event.getModifierState("AltGraph")) return;
@@ -80,10 +101,11 @@ addEventListener("keydown", (event) => {
   // On some keyboards, the row of digits types other signs.
   const digit = commands[key] ? undefined : /^Digit(\d)/.exec(event.code)?.[1];
   const number = ITEM_KEYS.split("").indexOf(digit ?? key);
-  const command = number < 0 ? commands[key] : () => toggle(liveItems()[number]);
-  if (!command) return;
+  if (number < 0 && !commands[key]) return;
   event.preventDefault();
-  if (!moving && (!event.repeat || key.startsWith("arrow"))) command();
+  if (event.repeat && !key.startsWith("arrow")) return;
+  if (number < 0) run(key);
+  else if (canMark()) toggle(liveItems()[number]);
 });
 
 addEventListener("click", (event) => {
@@ -99,28 +121,33 @@ addEventListener("click", (event) => {
   }
 });
 
-const buttons = { next: "enter", back: "arrowleft", forward: "arrowright", add: "a", undo: "z", "to-help": "?" };
-for (const [id, key] of Object.entries(buttons)) $(id).onclick = () => moving || commands[key]();
+for (const button of document.querySelectorAll("[data-key]")) {
+  button.onclick = ({ detail }) => run(button.dataset.key, detail > 1);
+}
+$("resume").onclick = resume;
 $("cancel").onclick = () => $("editor").close();
 $("question").onchange = ({ target }) => {
   target.blur();
   location.hash = new URLSearchParams({ question: target.value });
 };
 
+// On the way to a bad 25 comes a good 2, so a bad score brings back the one from before.
+$("score").onfocus = () => (pointsBefore = card.mark.points);
+$("score").onbeforeinput = canMark;
 $("score").oninput = ({ target }) => {
-  if (moving || !target.validity.valid) return;
-  change({ points: target.value === "" ? null : +target.value }, { typing: "score" });
+  const points = numberIn(target);
+  change({ points: Number.isNaN(points) ? pointsBefore : points }, { typing: "score" });
 };
 $("score").onblur = showMark;
 $("score").onkeydown = (event) => {
-  if (event.key !== "Enter" || moving || !event.target.reportValidity()) return;
+  if (event.key !== "Enter" || !canMark() || !event.target.reportValidity()) return;
   event.target.blur();
   next();
 };
 
 $("comment").oninput = ({ target }) => {
   picked = -1;
-  if (!moving) change({ comment: target.value }, { typing: "comment" });
+  change({ comment: target.value }, { typing: "comment" });
   showPicks();
 };
 $("comment").onfocus = $("comment").onblur = () => {

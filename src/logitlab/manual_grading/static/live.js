@@ -1,6 +1,6 @@
 // The page as Jupyter serves it.
 const whenFinished = `Nothing is left to mark. Run “logitlab export ${settings.assignment}” next.`;
-const tab = (sessionStorage.logitlabTab ??= crypto.getRandomValues(new Uint32Array(3)).join("-"));
+const tab = (forTab.logitlabTab ??= crypto.getRandomValues(new Uint32Array(3)).join("-"));
 let takesFromFiles = false;
 
 function post(request, details) {
@@ -18,7 +18,8 @@ async function ask(request, details) {
   for (let tries = 0; ; tries++) {
     const response = await post(request, details).catch(() => null);
     if (response?.ok) {
-      if (tries) notify("");
+      if (tries && !paused) notify("");
+      wasAway ||= tries > 0 && !$("marking").hidden;
       return response.json();
     }
     if (response?.status === 409) throw new Error(await response.text());
@@ -30,9 +31,9 @@ async function ask(request, details) {
   }
 }
 
-$("marker").value = localStorage.logitlabMarker ?? settings.marker;
+$("marker").value = lasting.logitlabMarker ?? settings.marker;
 $("marker").onchange = ({ target }) => {
-  localStorage.logitlabMarker = target.value;
+  lasting.logitlabMarker = target.value;
   target.blur();
 };
 $("take").onclick = () => {
@@ -40,7 +41,7 @@ $("take").onclick = () => {
   go("next");
 };
 commands.n = () => {
-  showNames = !showNames;
+  $("to-names").ariaPressed = showNames = !showNames;
   showWho();
 };
 setInterval(() => post("stay").catch(() => {}), 30_000);

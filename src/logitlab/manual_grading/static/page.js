@@ -3,18 +3,50 @@
 const $ = (id) => document.getElementById(id);
 const settings = JSON.parse($("settings").textContent);
 const ITEM_KEYS = "1234567890qwertyuiop";
-const REGRADED = "This work was regraded as you marked it. Please look again.";
+const REGRADED = "This work was regraded as you marked it. Please read it again.";
+const DOUBLE_PRESS = 500;
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const rounded = (points) => +points.toFixed(2);
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const say = (text) => ($("status").textContent = text);
 
-let questions = [], question, view, card, showNames = false, evidenceShown;
-let moving = true, queue = Promise.resolve(), pending = 0, failures = 0;
-const undoKey = `logitlab-undo ${location.pathname} ${settings.share}`;
-const undoable = JSON.parse(sessionStorage[undoKey] ?? "[]");
+// Where the browser stores nothing, this gives an object that lasts as long as the page.
+function openStorage(name) {
+  let readable = {};
+  try {
+    readable = { ...window[name] };
+    window[name].setItem("logitlab", "writable");
+    return window[name];
+  } catch {
+    return readable;
+  }
+}
+
+const lasting = openStorage("localStorage"), forTab = openStorage("sessionStorage");
+const pageKey = `${location.pathname} ${settings.share}`;
+const undoable = JSON.parse(forTab[`logitlab-undo ${pageKey}`] ?? "[]");
+let questions = [], question, view, card, showNames = false, evidenceShown, shownAt = 0;
+let queue = Promise.resolve(), pending = 0, failures = 0;
+// Marking keys do nothing while another answer is on its way, or after a surprise until Esc.
+let moving = true, paused = false, wasAway = false;
 
 function notify(text) {
-  Object.assign($("notice"), { textContent: text, hidden: !text });
+  $("notice").firstElementChild.textContent = text;
+  $("notice").hidden = !text;
+  $("resume").hidden = !paused;
+  document.body.classList.toggle("paused", paused);
+}
+
+function pause(text) {
+  paused = true;
+  notify(text);
+}
+
+function resume() {
+  paused = false;
+  notify("");
+  if (!$("marking").hidden) save();
 }
 
 // Requests go one at a time, in order. A refusal drops those that were waiting behind it.
@@ -25,34 +57,80 @@ function inTurn(action) {
     try {
       if (turn === failures) await action();
     } catch (error) {
-      moving = true;
+      moving = paused = true;
       await refresh().catch(() => {});
       failures++;
       moving = false;
-      notify(error.message);
+      say("");
+      pause(error.message);
     }
     pending--;
   });
 }
 
-// Keys are ignored until the new answer shows, so that none can land on an unseen one.
 function leaveFor(action) {
   moving = true;
-  notify("");
-  $("status").textContent = "";
+  say("");
   inTurn(async () => {
+    wasAway = false;
     await action();
     moving = false;
+    if (wasAway) pause("The server is back. Check which answer is showing.");
   });
 }
 
-async function open(move, { to = question, answer = card?.id, alone = false, ...rest } = {}) {
-  const isNew = to !== question;
-  view = await ask("open", { question: to.id, move, answer: answer ?? "", alone, ...rest });
-  card = view.card && { ...view.card, alone, saved: view.card.mark };
-  question = to;
-  if (isNew || !card) await showProgress();
+// A comment stays in the browser until the server has it, so no conflict or reload can lose it.
+const draftKey = (own) => `logitlab-draft ${pageKey} ${own.question} ${own.id}`;
+
+function keepDraft(own) {
+  if (own.mark.comment === own.saved.comment) delete lasting[draftKey(own)];
+  else lasting[draftKey(own)] = JSON.stringify([own.saved.comment, own.mark.comment]);
+}
+
+function restoreDraft() {
+  if (!card || !lasting[draftKey(card)]) return;
+  const [earlier, typed] = JSON.parse(lasting[draftKey(card)]), { comment } = card.saved;
+  change({ comment: comment === earlier || typed.includes(comment) ? typed : `${comment}\n${typed}` });
+  keepDraft(card);
+}
+
+// The server refuses a mark if the score that was shown isn't the one that it would store.
+function unsaved(own) {
+  if (!own || paused || own.mark === own.saved) return null;
+  return { question: own.question, students: own.students, was: own.saved, mark: own.mark, score: scoreOf(own.mark) };
+}
+
+function noteSaved(own, { mark }, stored) {
+  own.saved = mark;
+  keepDraft(own);
+  if (stored.changed) throw new Error(REGRADED);
+  const score = stored.score === null ? "no score" : `${rounded(stored.score)} / ${question.points}`;
+  say(`Answer ${view.position}: ${score}, saved${mark.finished ? "" : ", not finished"}`);
+}
+
+function save(own = card) {
+  inTurn(async () => {
+    const saving = own === card && unsaved(own);
+    if (!saving) return;
+    const stored = await ask("save", saving);
+    view.items = stored.items;
+    noteSaved(own, saving, stored);
+    showMark();
+  });
+}
+
+async function open(move, { to = question, answer = card?.id, alone = false } = {}) {
+  const left = card, markLeft = card?.mark, saving = unsaved(card), isNew = to !== question;
+  const reply = await ask("open", { question: to.id, move, answer: answer ?? "", alone, saving });
+  if (saving) noteSaved(left, saving, reply.stored);
+  if (isNew || !reply.card) await showProgress(to);
+  // A comment that was typed during the wait belongs to the answer that is still showing.
+  if (!paused && card?.mark !== markLeft) return open("at", { alone: left.alone });
+  [view, question] = [reply, to];
+  card = view.card && { ...view.card, question: to.id, alone, saved: view.card.mark, first: view.card.mark };
+  if (isNew || card?.id !== left?.id) shownAt = performance.now();
   if (isNew) showQuestion();
+  restoreDraft();
   showCard();
 }
 
@@ -62,93 +140,98 @@ const refresh = () => ($("marking").hidden ? showStudent() : open("at", { alone:
 
 function remember(step) {
   if (step) undoable.push(step);
-  sessionStorage[undoKey] = JSON.stringify(undoable.slice(-200));
+  forTab[`logitlab-undo ${pageKey}`] = JSON.stringify(undoable.slice(-200));
 }
 
 function change(changes, { typing = false, leaving = false } = {}) {
   if (!card) return;
-  const own = card, { id, students, alone, mark: before } = card, last = undoable.at(-1);
-  own.mark = { ...before, ...(before.outdated && { finished: false }), ...changes, outdated: false };
-  if (same(before, own.mark)) return void (own.mark = before);
+  const { id, students, alone, mark: before } = card, last = undoable.at(-1);
+  const after = { ...before, ...(before.outdated && { finished: false }), ...changes, outdated: false };
+  if (same(before, after)) return;
+  card.mark = after;
   if (typing && last?.typing === typing && same(last.after, before) && last.id === id) {
-    last.after = own.mark;
+    last.after = after;
     remember();
   } else {
-    remember({ question: question.id, id, students, alone, before, after: own.mark, typing });
+    remember({ question: question.id, id, students, alone, before, after, typing });
   }
-  if (leaving) return;
+  if (!leaving) save();
   showMark();
-  const asked = question.id;
-  inTurn(async () => {
-    const mark = own.mark;
-    if (mark === own.saved) return;
-    const { changed } = await ask("save", { question: asked, students, was: own.saved, mark });
-    own.saved = mark;
-    if (changed) throw new Error(REGRADED);
-  });
+  keepDraft(card);
 }
 
 const liveItems = () => view.items.filter((item) => !item.removed);
+
+function tick(ticked, points = null) {
+  $("score").setCustomValidity("");
+  change({ ticked: [...ticked].sort(), points });
+  showMark();
+}
 
 function toggle(item) {
   if (!card || !item) return;
   const ticked = new Set(card.mark.ticked);
   if (!ticked.delete(item.id)) ticked.add(item.id);
-  change({ ticked: [...ticked].sort(), points: null });
+  tick(ticked);
 }
 
 function fullMarks() {
-  const ticked = liveItems().filter((item) => item.points > 0).map((item) => item.id).sort();
-  change({ ticked, points: sumOf(ticked) === question.points ? null : question.points });
+  const ticked = liveItems().filter((item) => item.points > 0).map((item) => item.id);
+  tick(ticked, Math.abs(sumOf(ticked) - question.points) < 1e-6 ? null : question.points);
 }
 
-// Only for show. The score that is kept is worked out in Python.
-function sumOf(ticked) {
-  const sum = liveItems().reduce((sum, item) => sum + item.points * ticked.includes(item.id), 0);
-  return Math.min(Math.max(+sum.toFixed(6), 0), question.points);
+function sumOf(ticked, items = view.items) {
+  const sum = items.reduce((sum, item) => sum + (ticked.includes(item.id) && !item.removed ? item.points : 0), 0);
+  return Math.min(Math.max(sum, 0), question.points);
 }
 
-function next() {
+const scoreOf = (mark, items) => mark.points ?? (mark.ticked.length || mark.finished ? sumOf(mark.ticked, items) : null);
+
+function next(isSecondClick) {
   if (!card) return $("onward").click();
+  if (card.mark === card.first && (isSecondClick || performance.now() - shownAt < DOUBLE_PRESS)) {
+    return say("A double press finishes only one answer. This one is unchanged.");
+  }
+  if (!$("score").reportValidity()) return;
   change({ finished: true }, { leaving: true });
-  const { mark, students } = card;
-  const said = `Answer ${view.position}: ${mark.points ?? sumOf(mark.ticked)} / ${question.points}`;
-  leaveFor(async () => {
-    await open("next", { saving: mark === card.saved ? null : { students, was: card.saved, mark } });
-    if (view.changed) return notify(REGRADED);
-    $("status").textContent = `${said}, saved`;
-  });
+  go("next");
 }
 
 function changeItem(was, item) {
   inTurn(async () => {
-    Object.assign(view, await ask("item", { question: question.id, was, item }));
+    const { items, rescored } = await ask("item", { question: question.id, was, item });
+    view.items = items;
     remember({ question: question.id, item, was: was ?? { ...item, removed: true } });
+    say(`Item saved. It changed ${plural(rescored, "score")}.`);
     showMark();
     if (!was) toggle(item);
   });
 }
 
+// A student's page undoes only what was done on that page, and the questions only their own steps.
+const stepToUndo = () => undoable.findLastIndex((step) =>
+  $("marking").hidden ? step.student && step.student === studentShown() : !step.student && byId(step.question));
+
 function undo() {
-  const step = undoable.pop();
-  if (!step) return;
+  if (stepToUndo() < 0) return say("There is nothing to undo here.");
+  const [step] = undoable.splice(stepToUndo(), 1), { question: id, students, alone } = step;
   remember();
+  $("score").setCustomValidity("");
   leaveFor(async () => {
-    const { question: id, students, alone } = step;
     if (step.item) await ask("item", { question: id, was: step.item, item: step.was });
     else await ask("save", { question: id, students, was: step.after, mark: step.before });
-    if ($("marking").hidden || !byId(id)) await refresh();
+    if (step.student) await showStudent(id);
     else await open("at", { to: byId(id), answer: step.id, alone });
-    $("status").textContent = "Undone";
+    say(step.item ? `Undone: the change to “${step.item.text}”` : "Undone");
   });
 }
 
-async function showProgress() {
+async function showProgress(current) {
   const left = await ask("progress", {});
   for (const each of questions) each.left = left[each.id];
   const label = (each) => `${each.left ? "" : "✓ "}${each.title}`;
   $("question").replaceChildren(...questions.map((each) => new Option(label(each), each.id)));
-  $("question").value = question.id;
+  $("question").value = current.id;
 }
 
 function showQuestion() {
@@ -158,8 +241,9 @@ function showQuestion() {
 }
 
 function showCard() {
-  const place = { question: question.id, ...(card && { answer: card.id }) };
-  history.replaceState(null, "", "#" + new URLSearchParams(card?.alone ? { ...place, alone: 1 } : place));
+  const place = { question: question.id, ...(card && { answer: card.id }), ...(card?.alone && { alone: 1 }) };
+  if (!$("marking").hidden) history.replaceState(null, "", "#" + new URLSearchParams(place));
+  $("question").value = question.id;
   Object.assign($("progress"), { max: view.total || 1, value: view.total - view.left });
   $("left").textContent = `${view.left} of ${view.total} to mark`;
   $("position").textContent = view.position ? `Answer ${view.position}` : card ? "Blank answer" : "";
@@ -170,6 +254,9 @@ function showCard() {
   $("work").scrollTop = $("evidence").scrollTop = 0;
   $("done").hidden = !!card;
   $("comment").disabled = $("score").disabled = !card;
+  $("enlarge").disabled = !$("work").querySelector("img");
+  $("score").setCustomValidity("");
+  $("score").blur();
   if (!card) showDone();
   showWho();
   showMark();
@@ -198,28 +285,38 @@ function showWho() {
   if (card?.marker && card.mark.finished) $("names").prepend(`Marked by ${card.marker}. `);
 }
 
-function showMark() {
-  const mark = card?.mark ?? { ticked: [], points: null, comment: "" };
+let itemsShown;
+
+// The buttons are made anew only if the rubric has changed, so that a click in progress counts.
+function showItems() {
+  if (itemsShown === JSON.stringify(liveItems())) return;
+  itemsShown = JSON.stringify(liveItems());
   $("items").replaceChildren(...liveItems().map((item, n) => {
-    const row = $("item").content.cloneNode(true), [tick, edit] = row.querySelectorAll("button");
-    const [key, words, points] = tick.children;
+    const row = $("item").content.cloneNode(true), [box, edit] = row.querySelectorAll("button");
+    const [key, words, points] = box.children;
     key.textContent = ITEM_KEYS[n] ?? "";
     Object.assign(words, item.html ? { innerHTML: item.html } : { textContent: item.text });
-    points.textContent = +item.points.toFixed(2);
-    tick.setAttribute("aria-checked", mark.ticked.includes(item.id));
-    tick.onclick = () => moving || toggle(item);
-    edit.onclick = () => editItem(item);
+    points.textContent = rounded(item.points);
+    box.onclick = () => canMark() && toggle(item);
+    edit.onclick = () => canMark() && editItem(item);
     return row;
   }));
-  const score = mark.points ?? (mark.ticked.length || mark.finished ? sumOf(mark.ticked) : "");
-  if (document.activeElement !== $("score")) $("score").value = score;
+}
+
+function showMark() {
+  const mark = card?.mark ?? { ticked: [], points: null, comment: "" }, score = scoreOf(mark);
+  showItems();
+  liveItems().forEach((item, n) => ($("items").children[n].firstChild.ariaChecked = mark.ticked.includes(item.id)));
+  if (document.activeElement !== $("score") && $("score").validity.valid) $("score").value = score === null ? "" : rounded(score);
   if ($("comment").value !== mark.comment) $("comment").value = mark.comment;
-  $("undo").disabled = !undoable.length;
-  const offered = liveItems().reduce((sum, item) => sum + Math.max(item.points, 0), 0);
+  $("undo").disabled = stepToUndo() < 0;
+  const offered = rounded(liveItems().reduce((sum, item) => sum + Math.max(item.points, 0), 0));
   const warnings = [
     mark.outdated && "The work or its points changed after this mark was given. Enter confirms it.",
+    card?.ungraded && "The gradebook has another version of this work, so run “logitlab grade”.",
     card?.heldBy && `${card.heldBy} has this answer too.`,
     card?.extra && `It also has ${card.extra} of extra credit.`,
+    liveItems().length && offered !== rounded(question.points) && `The items add up to ${offered}, but the question is worth ${question.points}.`,
     view.schemeChanged && "The scheme in source/ changed after marking began. This rubric is the one that counts.",
     mark.points !== null && offered && "The score was typed, so it doesn’t follow the rubric.",
   ].filter(Boolean);
@@ -228,15 +325,16 @@ function showMark() {
 
 async function followAddress() {
   const place = new URLSearchParams(location.hash.slice(1));
-  if (settings.xsrf && showStudents(place.has("student") || !questions.length)) return showStudent();
+  if (settings.xsrf && showStudents(place.has("student") || !questions.length)) return showStudent(place.get("show"));
   const left = byId(place.get("question")) ? {} : await ask("progress", {});
   const to = byId(place.get("question")) ?? questions.find((each) => left[each.id]) ?? questions[0];
   await open("at", { to, answer: place.get("answer") ?? "", alone: place.has("alone") });
 }
 
-function start() {
+// `wouldLose` says whether closing the page now would lose something that was typed.
+function start(wouldLose) {
   addEventListener("hashchange", () => leaveFor(followAddress));
-  addEventListener("beforeunload", (event) => pending && event.preventDefault());
+  addEventListener("beforeunload", (event) => (pending || wouldLose()) && event.preventDefault());
   leaveFor(async () => {
     questions = await ask("questions", {});
     await followAddress();

@@ -27,6 +27,7 @@ class Comparison:
     theirs: Pieces
     other: Pieces
     is_code: bool
+    answer: CellKey | None = None
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,9 @@ def find_copying(
         ours, theirs = answers[key][student], answers[key][other] if other else models[key]
         title = f"{assignment.masters[key[0]].titles[key[1]]}: {match.share:.0%} alike"
         sides = ours.pieces(match.shared), theirs.pieces(match.shared)
-        cases[student, other].append(Comparison(title, *sides, ours.is_code))
+        cases[student, other].append(Comparison(title, *sides, ours.is_code, key))
     found = [Case(*pair, comparisons) for pair, comparisons in cases.items()]
-    return sorted(found, key=lambda case: (-len(case.comparisons), case.student))
+    return sorted(found, key=lambda case: (-len(case.comparisons), case.student, case.other or ""))
 
 
 def _model(question: Question) -> Passage:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from math import fsum
 
 from logitlab.report.copying.passages import Given, Passage, Run
 
@@ -39,10 +40,10 @@ def alike_prose(
     # A phrase that much of the class uses says little.
     counts, many = Counter(run for own in runs.values() for run in own), max(3, len(runs) / 20)
     weights = {run: max(LEAST_WEIGHT, many / (many + max(0, n - 2))) for run, n in counts.items()}
-    totals = {student: sum(map(weights.__getitem__, own)) for student, own in runs.items()}
+    totals = {student: fsum(map(weights.__getitem__, own)) for student, own in runs.items()}
     for student, other in _candidates(runs, teams):
         shared = runs[student] & runs[other]
-        weight = sum(map(weights.__getitem__, shared))
+        weight = fsum(map(weights.__getitem__, shared))
         share = len(shared) / min(len(runs[student]), len(runs[other]))
         least = CHARTS if answers[student].is_chart else PROSE
         is_telling = _is_enough(least, weight / min(totals[student], totals[other]), weight)
@@ -54,7 +55,7 @@ def alike_prose(
 def alike_code(
     answers: Mapping[str, Passage], known: frozenset[Run], teams: Mapping[str, str]
 ) -> list[Match]:
-    """`known` holds the usual ways to write it. What many students wrote is usual too."""
+    """Match answers that share unusual code: not in `known`, nor written by many students."""
     few = min(HOLDERS_OF_A_RUN, max(4, len(answers) // 20))
     holders: dict[Run, set[object]] = defaultdict(set)
     for student, answer in answers.items():
@@ -95,7 +96,7 @@ def _candidates(
 
 
 def _fewest(matches: list[Match]) -> list[Match]:
-    """Enough to show everyone involved beside their closest match."""
+    """Keep just enough matches to show everyone involved beside their closest."""
     shown: set[str | None] = set()
     kept = []
     for match in sorted(matches, key=lambda m: (-round(m.share, 9), m.student, m.other or "")):

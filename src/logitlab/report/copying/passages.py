@@ -44,7 +44,7 @@ class Passage:
         return [run for run, _, _ in self._located()]
 
     def pieces(self, shared: Collection[Run]) -> list[tuple[str, bool]]:
-        """The text, cut where it starts or stops being part of a shared run."""
+        """Return the text, cut where it starts or stops being part of a shared run."""
         marked = [False] * len(self.text)
         for run, start, end in self._located():
             if run in shared:

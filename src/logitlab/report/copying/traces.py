@@ -54,7 +54,7 @@ def traces_of(assignment: Assignment, questions: list[Question]) -> list[Trace]:
 def found_in(
     assignment: Assignment, student: str, traces: list[Trace]
 ) -> dict[str, tuple[str, Trace]]:
-    """For each kind of trace, the first of the student's cells that has it."""
+    """Return, for each kind of trace, the first of the student's cells that has it."""
     found: dict[str, tuple[str, Trace]] = {}
     sources = [cell.source for cell in _cells(assignment, student)]
     whole = "\n".join(sources)
@@ -79,7 +79,7 @@ def _long(lines: list[str]) -> list[str]:
 
 
 def _cells(assignment: Assignment, student: str) -> Iterator[Cell]:
-    """As they were handed in: grading puts the given cells back."""
+    """Yield the cells as they were handed in, since grading puts the given ones back."""
     for name, content in read_submission(assignment, student).files.items():
         if name.lower().endswith(".ipynb"):
             with contextlib.suppress(NotANotebook):
