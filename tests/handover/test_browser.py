@@ -118,6 +118,7 @@ def test_from_release_to_returned_feedback(classroom):
 
     formgrader(page, instructors_lab, "/gradebook/signs/signs")
     page.get_by_role("link", name="Submission #1").click()
+    expect(page.locator(".for-markers", has_text="Mark scheme").first).to_be_visible()
     for field, text in (("#q_rates", "2.5"), ("#q_rates-comment", "Say which rate you chose.")):
         expect(page.locator("#test_main")).to_have_attribute("placeholder", "13")
         with page.expect_response(lambda response: response.request.method == "PUT"):

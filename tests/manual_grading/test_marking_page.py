@@ -107,7 +107,7 @@ def handle_a_request(page, course):
     page.keyboard.press("/")
     expect(page.locator("#found")).to_contain_text("Odd.")
     page.keyboard.type("s5login\n")
-    page.get_by_role("button", name="Clear flag").click()
+    page.get_by_role("button", name="Clear flag").first.click()
     expect(page.get_by_role("button", name="Raise again")).to_be_visible()
     test = page.locator("[id='tiny/test_squash']")
     test.locator("summary").click()
