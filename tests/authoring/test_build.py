@@ -39,6 +39,10 @@ from logitlab.support.files import read_tree, replace_tree, write_tree
         ("test_squash", "expit(secret", "exit_(secret", "cell test_squash: NameError.*exit_"),
         ("test_squash", "scipy.special", "scipi", "cell test_squash: ModuleNotFoundError"),
         ("test_midpoint", ".mean()", ".sum()", "cell test_midpoint: the reference answer gets 0"),
+        ("test_squash", "from logitlab.marking import mark", "", "cell test_squash: add `from"),
+        ("test_squash", 'check("squash")', 'check("squash"', "cell test_squash: SyntaxError"),
+        ("test_squash", 'check("squash")', 'check("squash(1")', "test_squash: Syn.*squash.1`"),
+        ("why", "### END SOLUTION", "### END SOLUTION\n- 2: Bounds.", "cell why: its mark scheme"),
         ("long_run", "average(", "mean(", "cell long_run: NameError: name 'mean'"),
     ],
 )
@@ -47,14 +51,35 @@ def test_a_faulty_master_is_refused_and_the_release_kept(tiny_course, name, old,
     edit_master(tiny_course, name, old, new)
     with pytest.raises(CourseError, match=cause) as refusal:
         build(tiny_course, "tiny")
-    assert "\n" not in str(refusal.value) and len(str(refusal.value)) < 170
+    assert "Traceback" not in str(refusal.value) and "/tmp" not in str(refusal.value)
     assert read_tree(tiny_course.release("tiny")) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "advice"),
+    [
+        ("test_squash", {"source": 'tiny_lab.check("squash")'}, "a blank notebook would earn"),
+        ("test_squash", {"metadata": {}}, "set its type to Autograder tests"),
+        ("squash", {"metadata": {}}, "an Autograded answer, with the id squash"),
+        (
+            "squash",
+            {"metadata": {"nbgrader": {"solution": True, "grade_id": "cell-a2efd815d6fb32ab"}}},
+            "Change the id of the cell cell-a2efd815d6fb32ab to squash",
+        ),
+    ],
+)
+def test_a_cell_that_is_set_up_wrongly_is_refused_with_what_to_do(
+    tiny_course, name, change, advice
+):
+    change_master(tiny_course, lambda nb: cell(nb, name).update(change))
+    with pytest.raises(CourseError, match=advice):
+        build(tiny_course, "tiny")
 
 
 def test_an_unchanged_build_runs_nothing(tiny_course, capsys, monkeypatch):
     monkeypatch.setattr("logitlab.authoring.trial.open_runner", None)
     monkeypatch.setattr("logitlab.grading.prepare.open_runner", None)
-    assert build(tiny_course, "tiny") == []
+    assert build(tiny_course, "tiny").stale == []
     assert capsys.readouterr().out == ""
 
 
@@ -146,7 +171,7 @@ def test_drift_fails_the_check_until_nbgrader_or_logitlab_rebuilds(tiny_course):
     assert refusal.returncode == 1 and "tiny.ipynb" in refusal.stderr
     (root / "gradebook.db").unlink()
     command("nbgrader", "generate_assignment", "tiny", cwd=root)
-    assert build(tiny_course, "tiny", check=True) == []
+    assert build(tiny_course, "tiny", check=True).stale == []
 
 
 def test_a_failed_forced_build_through_nbgrader_keeps_the_release(tiny_course):

@@ -69,7 +69,7 @@ def test_the_release_is_nbgraders_and_grading_uses_the_tests_that_it_made(tmp_pa
     build(course, "ps1_autotest")
     assert contents() == stocks
     monkeypatch.setattr("logitlab.notebook.strip.make_tests", None)
-    assert build(course, "ps1_autotest") == []
+    assert build(course, "ps1_autotest").stale == []
 
 
 def test_an_edited_autotest_is_made_again(tmp_path):
@@ -93,7 +93,7 @@ def test_a_course_needs_no_settings_and_one_bad_assignment_stops_no_other(tmp_pa
     assert run.returncode == 1 and run.stderr.startswith("Error: bad: ")
     course = Course(tmp_path)
     assert len({cell.id for cell in released(course)}) == 4
-    assert build(course, "hw") == []
+    assert build(course, "hw").stale == []
 
 
 def test_another_language_with_its_own_delimiters_and_a_task(tmp_path):
@@ -146,11 +146,38 @@ def test_a_stub_may_say_where_the_solution_begins(tmp_path):
     assert "# Begin solution" in released(course)[0].source
 
 
-def test_a_test_that_fails_the_solution_is_named_on_every_build(tmp_path, capsys):
-    course = course_with(tmp_path, test="assert duble(1) == 2")
-    for _ in range(2):
-        build(course, "hw")
-        assert "hw.ipynb, cell t: the reference answer gets 0: NameError" in capsys.readouterr().out
+def test_tests_that_fail_the_solution_or_pass_a_blank_are_named_on_every_build(tmp_path):
+    long = f"import numpy as np\nnp.testing.assert_equal(double(1), 3, '{'long ' * 30}end')"
+    tests = {"free": "assert callable(double)", "long": long, "same": "assert duble(1) == 2"}
+    extra = [graded(source, name, grade=True, points=1) for name, source in tests.items()]
+    course = course_with(tmp_path, DOUBLE, "assert duble(1) == 2", *extra)
+    failing, free = build(course, "hw").faults
+    assert "fail 3 of its 4 tests" in failing and "t, same: NameError: name 'duble'" in failing
+    assert "long end ACTUAL: 2" in failing and "untouched release earns points from free." in free
+    shown = command("logitlab", "build", cwd=tmp_path).stdout
+    assert failing in shown and "Put right the faults" in shown and "Hand out" not in shown
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("Untitled", "2 * x"), ("idea", "def double(x): x + x")]
+)
+def test_a_scratch_notebook_is_released_only_if_it_is_listed(tmp_path, name, code):
+    course = course_with(tmp_path)
+    nbformat.write(new_notebook(cells=[new_code_cell(code)]), course.source("hw") / f"{name}.ipynb")
+    with pytest.raises(CourseError, match=f"{name}.ipynb would be released"):
+        build(course, "hw", trial=False)
+    build(course_with(tmp_path, config=f"c.Release.include = ['{name}*']"), "hw", trial=False)
+    assert (course.release("hw") / f"{name}.ipynb").is_file()
+
+
+def test_a_listed_file_is_released_from_a_tools_folder_or_the_reason_is_given(tmp_path, capsys):
+    listed = [".github/workflows/classroom.yml", "feedback/form.csv"]
+    course = course_with(tmp_path, config=f"c.Release.include = {listed}")
+    write_tree(course.source("hw"), dict.fromkeys([*listed, ".github/other.yml"], b"1"))
+    build(course, "hw", trial=False)
+    assert read_tree(course.release("hw"), lambda _: False).keys() == {"hw.ipynb", listed[0]}
+    assert "form.csv: it is in c.CourseDirectory.ignore" in capsys.readouterr().out
+    assert build(course, "hw", trial=False).stale == []
 
 
 def test_hidden_files_go_to_whoever_names_them(tmp_path, capsys):
@@ -161,7 +188,7 @@ def test_hidden_files_go_to_whoever_names_them(tmp_path, capsys):
     assert Assignment(course, "hw").support.keys() == {".given/a", ".ref"}
     assert {path.name for path in course.release("hw").iterdir()} == {".given", "hw.ipynb"}
     assert ".x/b.csv: no cell names it" in capsys.readouterr().out
-    assert build(course, "hw", trial=False) == []
+    assert build(course, "hw", trial=False).stale == []
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,21 @@ def test_headings_labels_and_table_follow_the_cells(points, figure, renumber):
     assert ("`g`" in text) == bool(points[1])
 
 
+@pytest.mark.parametrize("total", ["{{total}}", "{{points}}"])
+def test_a_new_section_gets_its_row_in_order_and_above_the_total(total):
+    notebook = lesson([1, 2, 3, 4], "{{points}}")
+    rows = ["| Section | Points |", "|-|-|", "| 1. First | @ |", "| 3. Third | @ |"]
+    table = "\n".join([*rows, f"| **Total** | **{total}** |"])
+    notebook.cells[0].source = table.replace("@", "{{points}}")
+    assert re.findall(r"(\d+)\** \|$", written(notebook), re.MULTILINE) == [
+        "1",
+        "2",
+        "3",
+        "4",
+        "10",
+    ]
+
+
 @pytest.mark.parametrize(("worth", "wording"), [(4, "Three of"), (9, "Some of")])
 def test_a_typed_share_lasts_only_while_its_section_is_worth_the_same(worth, wording):
     notebook = lesson([worth], "4")

@@ -1,6 +1,7 @@
 """An upgrade keeps the instructor's edits, and next year keeps nothing of this year's students."""
 
 import io
+import itertools
 import json
 import shutil
 import subprocess
@@ -33,7 +34,7 @@ from logitlab.grading.batch import grade_class
 from logitlab.notebook.cells import dump_cells, parse_cells
 from logitlab.notebook.master import Master
 from logitlab.support.errors import CourseError
-from logitlab.support.files import read_tree, write_tree
+from logitlab.support.files import read_tree, write_atomically, write_tree
 
 LINES = st.lists(st.sampled_from("abcdef"), max_size=8)
 EXAMPLES = "source/tiny/tiny_lab/examples.py"
@@ -80,6 +81,33 @@ def add_note(course, name, after):
 
 def append(course, name, text):
     (course.root / name).write_text((course.root / name).read_text() + text)
+
+
+@pytest.mark.parametrize("written", range(4))
+def test_an_interrupted_upgrade_ends_as_an_unbroken_one(
+    tiny_course, release, tmp_path, monkeypatch, written
+):
+    edit_master(release, "question", "Why squash?", "Why do we squash?")
+    edit_master(tiny_course, "question", "Why squash?", "Pourquoi ?")
+    add_note(release, "theirs", after="grid")
+    append(release, EXAMPLES, "THEIRS = 1\n")
+    append(tiny_course, EXAMPLES, "MINE = 1\n")
+    before = read_tree(tiny_course.root)
+    unbroken = Course(shutil.copytree(tiny_course.root, tmp_path / "unbroken"))
+    plan, writes = upgrade(unbroken, lessons=release.root), itertools.count()
+
+    def write(path, content):
+        write_atomically(path, content)
+        if next(writes) == written:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("logitlab.authoring.upgrade.run.write_atomically", write)
+        upgrade(tiny_course, lessons=release.root)
+    assert upgrade(tiny_course, lessons=release.root) == plan
+    assert read_tree(tiny_course.root) == read_tree(unbroken.root)
+    undo(tiny_course)
+    assert read_tree(tiny_course.root) == before
 
 
 def test_an_upgrade_keeps_edits_lists_conflicts_and_can_be_undone(tiny_course, release):

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.generated import (
     COPY_RECORD,
@@ -16,11 +17,11 @@ from logitlab.notebook.master import find_lab
 from logitlab.support.files import digest, list_files, read_tree, write_if_changed
 
 
-def refresh_support(course: Course, assignment: str) -> None:
-    """Bring the checker, its results and the copies of data in source/ up to date."""
+def refresh_support(course: Course, assignment: str) -> Assignment:
+    """Update the checker, its results and the data in source/, and return the assignment."""
     source = course.source(assignment)
     if not (lab := find_lab(source)):
-        return
+        return Assignment(course, assignment)
     # The data comes first, so that a master which fails can be run and put right.
     stale = stale_data(course, assignment)
     _save_edits(course, assignment, [*stale, *_older_checks(course, assignment, lab)])
@@ -35,7 +36,7 @@ def refresh_support(course: Course, assignment: str) -> None:
     write_if_changed(source / COPY_RECORD, json.dumps(digests, indent=1).encode())
 
     try:
-        prepare(course, assignment)
+        return prepare(course, assignment)
     finally:
         built = read_tree(course.built(assignment) / lab)
         for name in built.keys() | list_files(source / lab).keys():

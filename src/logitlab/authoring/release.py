@@ -2,11 +2,13 @@
 
 import contextlib
 from collections import defaultdict
+from dataclasses import dataclass
 
 from nbgrader.converters import GenerateAssignment
 from traitlets import TraitError
 
 from logitlab.authoring.generated import refresh_support
+from logitlab.authoring.lint import refuse_slips
 from logitlab.authoring.packing import refuse_leaks, release_files, write_zip
 from logitlab.authoring.trial import try_out
 from logitlab.course.assignment import Assignment
@@ -15,32 +17,36 @@ from logitlab.course.folder import Course
 from logitlab.gradebook.structure import save_structure
 from logitlab.notebook.document import SILENT
 from logitlab.support.errors import CourseError
-from logitlab.support.files import (
-    differing,
-    is_tooling,
-    read_tree,
-    replace_tree,
-)
+from logitlab.support.files import differing, is_tooling, read_tree, replace_tree
 
 MOST_NAMED = 20
 
 
-def build(course: Course, name: str, *, check: bool = False, trial: bool = True) -> list[str]:
-    """Update the release and name the files that were stale. With `check`, only name them."""
+@dataclass
+class Built:
+    stale: list[str]
+    """The files of the release that were out of date."""
+    faults: list[str]
+    """What the trial found that doesn't stop a release."""
+
+
+def build(course: Course, name: str, *, check: bool = False, trial: bool = True) -> Built:
+    """Update the release. With `check`, only find what is out of date."""
     course.require(name)
     converter = _converter(course)
     if not check:
         _call_hook(converter, "pre_convert_hook", course, name)
-    refresh_support(course, name)
-    assignment = Assignment(course, name)
+    refuse_slips(course, name)
+    assignment = refresh_support(course, name)
     assignment.handout.is_for_release = True
     _tell(name, _withheld(assignment))
     _tell(name, refuse_leaks(assignment.handout, plain=assignment.is_plain))
     files, target = release_files(course, name, assignment.handout), course.release(name)
-    stale = differing(read_tree(target, is_tooling), files)
+    ours = {part for file in files for part in file.split("/")}
+    stale = differing(read_tree(target, lambda part: is_tooling(part) and part not in ours), files)
+    faults = try_out(assignment) if trial and not check else []
+    _tell(name, faults)
     if not check:
-        if trial:
-            _tell(name, try_out(assignment))
         save_structure(assignment)
         assignment.handout.note_release()
         if stale:
@@ -48,7 +54,7 @@ def build(course: Course, name: str, *, check: bool = False, trial: bool = True)
         write_zip(course.exports / f"{name}.zip", files)
         converter.set_permissions(name, ".")
         _call_hook(converter, "post_convert_hook", course, name)
-    return [str(target / file) for file in stale]
+    return Built([str(target / file) for file in stale], faults)
 
 
 def _tell(assignment: str, notes: list[str]) -> None:
@@ -57,7 +63,7 @@ def _tell(assignment: str, notes: list[str]) -> None:
 
 
 def _converter(course: Course) -> GenerateAssignment:
-    """nbgrader's own, for its settings."""
+    """Return nbgrader's converter, which holds the settings for hooks and permissions."""
     refuse_unsupported(course.config, "build")
     try:
         return GenerateAssignment(course.directory, config=course.config, log=SILENT)

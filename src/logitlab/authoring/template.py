@@ -48,10 +48,13 @@ def lesson_files(release: Path) -> dict[str, bytes]:
     }
 
 
-def start_course(folder: Path) -> None:
+def start_course(folder: Path, *, lessons: bool = True) -> None:
     require_empty(folder)
-    files = lesson_files(template())
+    files = {CONFIG_FILE: (template() / CONFIG_FILE).read_bytes()}
+    if lessons:
+        files = lesson_files(template())
     files[BASE_FILE] = dump_base(files, version("logitlab"))
+    (folder / "source").mkdir(parents=True)
     write_tree(folder, files | {".gitignore": IGNORED_BY_GIT.encode()})
     write_seed(folder)
 

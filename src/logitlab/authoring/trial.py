@@ -1,34 +1,38 @@
-"""Doing an assignment with its own solutions before it is released, as a student and a grader."""
+"""Running an assignment before it is released: with its solutions, and left blank."""
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from logitlab.course.assignment import Assignment
 from logitlab.grading.prepare import failures
-from logitlab.grading.reference import brief, check_reference, filled_in, run_reference
+from logitlab.grading.reference import Reference, brief, check_reference, filled_in, without_display
 from logitlab.notebook.document import cell_name
-from logitlab.runners.job import Job
+from logitlab.runners.job import Abandoned, Job
 from logitlab.runners.runner import Runner, best_isolation, open_runner
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree
 
-Trial = Callable[[Assignment, Runner], Iterator[str]]
+Trial = Callable[[Assignment, Runner], Iterable[str]]
 
 
 def try_out(assignment: Assignment) -> list[str]:
     """Raise where the assignment can't be done or graded, and return any lesser faults.
 
-    A trial that has passed is run again only when something that it depends on has changed.
+    A trial is run again only when something that it depends on has changed.
     """
     solved = [cell for name in assignment.masters for cell in filled_in(assignment, name, {})]
     code = digest(f"{cell.tags}{cell.source}" for cell in solved if cell.is_code)
-    trials: list[tuple[Trial, str]] = [
-        (_run_every_cell, digest([code, digest_tree(assignment.support)])),
-        (_grade_solutions, digest([code, assignment.digest])),
-    ]
-    course, notes = assignment.course, []
+    trials: dict[str, tuple[Trial, str]] = {
+        "cells": (_run_every_cell, digest([code, digest_tree(assignment.support)])),
+        "tests": (_try_the_tests, digest([code, assignment.digest])),
+    }
+    if assignment.conventions.runs_cells_as_written:
+        # Grading the solutions runs every cell already.
+        del trials["cells"]
+    course, faults = assignment.course, []
     with contextlib.ExitStack() as held:
 
         @cache
@@ -36,37 +40,59 @@ def try_out(assignment: Assignment) -> list[str]:
             print(f"{assignment.name}: trying the solutions.", flush=True)
             return held.enter_context(open_runner(assignment, best_isolation()))
 
-        for trial, state in trials:
-            name = f"tried/{assignment.name}/{trial.__name__.strip('_')}.json"
-            record = course.state / name
+        for name, (trial, state) in trials.items():
+            file = f"tried/{assignment.name}/{name}.json"
+            record = course.state / file
             tried = json.loads(record.read_bytes()) if record.is_file() else {}
             if tried.get("state") != state:
-                tried = {"state": state, "notes": list(trial(assignment, runner()))}
-                course.keep(name, json.dumps(tried).encode())
-            notes += tried["notes"]
-    return notes
+                tried = {"state": state, "faults": list(trial(assignment, runner()))}
+                course.keep(file, json.dumps(tried).encode())
+            faults += tried["faults"]
+    return faults
 
 
-def _run_every_cell(assignment: Assignment, runner: Runner) -> Iterator[str]:
-    reference = run_reference(assignment, runner) if assignment.is_plain else None
+def _run_every_cell(assignment: Assignment, runner: Runner) -> list[str]:
+    """Raise for a cell that fails, also one that grading skips."""
     for name in assignment.masters:
         cells = filled_in(assignment, name, {})
-        run = reference.runs[name] if reference else runner.run(Job(name, cells, marked=False))
-        failed = list(failures(cells, run))
-        for cell, cause in failed:
-            fault = f"{name}.ipynb, cell {cell_name(cell)}: {cause}"
-            # A plain lesson may show an error on purpose, or hold no solutions.
-            if not assignment.is_plain:
-                others = brief(", ".join(cell_name(other) for other, _ in failed[1:]))
-                raise CourseError(f"{fault}. Also failing: {others}" if others else fault)
-            if not cell.is_test:
-                yield fault
+        if failed := list(failures(cells, runner.run(Job(name, cells, marked=False)))):
+            (first, cause), *others = failed
+            also = ", ".join(cell_name(cell) for cell, _ in others)
+            fault = f"{name}.ipynb, cell {cell_name(first)}: {cause}"
+            raise CourseError(f"{fault}\n  Also failing: {also}" if also else fault)
+    return []
 
 
-def _grade_solutions(assignment: Assignment, runner: Runner) -> Iterator[str]:
-    """A plain test that fails its solution is flagged in grading, so here it is only reported."""
-    for name, run in check_reference(assignment, runner).runs.items():
-        for test in run.lost:
-            verdict = run.verdicts[test]
-            cause = "".join(f": {brief(detail)}" for detail in verdict.details[:1])
-            yield f"{name}.ipynb, cell {test}: the reference answer gets {verdict.score:g}{cause}"
+def _try_the_tests(assignment: Assignment, runner: Runner) -> Iterator[str]:
+    """Name the assert tests that fail the solutions, and any test that a blank notebook passes.
+
+    Neither stops the build: a plain master may hold no solutions, or give points for running it.
+    """
+    reference = check_reference(assignment, runner)
+    for name in assignment.masters:
+        yield from _failed_solutions(name, reference)
+        cells = assignment.released[name]
+        as_run = cells if assignment.conventions.runs_cells_as_written else without_display(cells)
+        job = reference.job(name, as_run, reference.jobs[name].deps)
+        job.explained = job.shown = False
+        with contextlib.suppress(Abandoned):
+            verdicts = runner.run(job).verdicts
+            if free := [test for test, verdict in verdicts.items() if verdict.score > 0]:
+                yield (
+                    f"{name}.ipynb: the untouched release earns points from {', '.join(free)}. "
+                    "Make each of those use the answer, and fail where it is wrong."
+                )
+
+
+def _failed_solutions(name: str, reference: Reference) -> Iterator[str]:
+    run = reference.runs[name]
+    for cell, cause in failures(reference.jobs[name].cells, run):
+        if not cell.is_test:
+            yield f"{name}.ipynb, cell {cell_name(cell)}: {cause}"
+    by_cause = defaultdict(list)
+    for test in run.lost:
+        by_cause[brief("\n".join(run.verdicts[test].details[:1]))].append(test)
+    if run.lost:
+        lines = [f"{', '.join(tests)}: {cause}" for cause, tests in by_cause.items()]
+        count = f"{len(run.lost)} of its {len(run.verdicts)} tests"
+        yield "\n  ".join([f"{name}.ipynb: your own solutions fail {count}.", *lines])

@@ -40,8 +40,11 @@ def init(
         Path | None,
         typer.Option("--from", metavar="OLD", help="Last year's course, to start from."),
     ] = None,
+    empty: Annotated[bool, typer.Option("--empty", help="Leave out our lessons.")] = False,
 ) -> None:
     """Start a course of your own, with a fresh course seed."""
+    if old and empty:
+        raise CourseError("--from copies a course, and --empty starts with none. Give only one.")
     if old:
         from logitlab.authoring.next_year import start_from
 
@@ -50,10 +53,9 @@ def init(
     else:
         from logitlab.authoring.template import start_course
 
-        start_course(folder)
-    print(
-        f"Started a course in {folder.resolve()}. Change to that folder and run `logitlab build`."
-    )
+        start_course(folder, lessons=not empty)
+    step = "logitlab new NAME" if empty else "logitlab build"
+    print(f"Started a course in {folder.resolve()}. Change to that folder and run `{step}`.")
 
 
 @app.command()
@@ -104,12 +106,15 @@ def build(
 
     def work(course: "Course", name: str) -> bool:
         with course.exclusively():
-            stale = build_assignment(course, name, check=check, trial=trial)
-        if check and stale:
-            raise CourseError("\n  ".join(["Run `logitlab build`. Out of date:", *stale]))
-        state = "is built" if stale else "is up to date"
-        zipped = "" if check else f" Hand out {course.exports.name}/{name}.zip."
-        print(f"{name}: {course.release(name)} {state}.{zipped}")
+            built = build_assignment(course, name, check=check, trial=trial)
+        if check and built.stale:
+            raise CourseError("\n  ".join(["Run `logitlab build`. Out of date:", *built.stale]))
+        said = f"{name}: {course.release(name)} {'is built' if built.stale else 'is up to date'}."
+        if built.faults:
+            said += " Put right the faults above before students get it."
+        elif not check:
+            said += f" Hand out {course.exports.name}/{name}.zip."
+        print(said)
         return True
 
     _for_each(assignment, work)
@@ -120,6 +125,8 @@ def _for_each(assignment: str | None, work: Callable[["Course", str], bool]) -> 
     from logitlab.course.folder import Course
 
     course = Course.find()
+    if not course.assignments():
+        raise CourseError("This course has no assignments yet. Start one with `logitlab new NAME`.")
     sound = True
     for name in [assignment] if assignment else course.assignments():
         try:

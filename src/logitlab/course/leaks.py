@@ -43,7 +43,7 @@ class Leaks:
         # In prose, "a front-end solution" is no delimiter.
         marker = rf"(?:#|%|//|==|\*\*|^ *\"?) *{LOOSE}"
         if masters[0].lab:
-            marker += r"|\*\*mark scheme|logitlab\.marking"
+            marker += r"|(?:\*\*|^#+ *)mark(?:ing)? scheme|^mark scheme:|logitlab\.marking"
         # A stub may well tell students where to begin their solution.
         clearing = ClearSolutions(config=config, log=SILENT)
         stubs = "\n".join([*clearing.code_stub.values(), clearing.text_stub])

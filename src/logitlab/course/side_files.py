@@ -56,7 +56,7 @@ def sort_files(
     """`public` is the text that students get or must write, and `hidden` that of hidden tests."""
     listed = course.settings(Release).include
     waiting, result = source_files(course, assignment), SideFiles()
-    barred = {name: why for name, path in waiting.items() if (why := _barred(course, path))}
+    barred = {name: why for name, path in waiting.items() if (why := _barred(course, name, path))}
     # The text names what students download and hand in, and the master may lie here in that form.
     copies = {assignment, *(path.stem for path in course.notebooks(assignment))}
     doubtful = {n for n in waiting if DOCUMENTS.search(n.lower()) and Path(n).stem in copies}
@@ -84,6 +84,12 @@ def sort_files(
 def source_files(course: Course, assignment: str) -> dict[str, Path]:
     """The instructor's files beside the masters, with the data as the next build would copy it."""
     source = course.source(assignment)
+    patterns = [*course.settings(Release).include, *course.directory.include]
+    listed = {part for pattern in patterns for part in pattern.split("/")}
+
+    def is_skipped(name: str) -> bool:
+        return (is_tooling(name) or course.ignores(name)) and name not in listed
+
     found: dict[str, Path | None] = {}
     # Unlike a student's, an instructor's links are followed: data is often shared that way.
     for parent, folders, names in os.walk(source, followlinks=True):
@@ -91,23 +97,24 @@ def source_files(course: Course, assignment: str) -> dict[str, Path]:
         folders[:] = [
             name
             for name in folders
-            if not (is_tooling(name) or course.ignores(name))
-            and not here.is_relative_to((here / name).resolve())
+            if not (is_skipped(name) or here.is_relative_to((here / name).resolve()))
         ]
         for path in (Path(parent, name) for name in names):
             is_master = path.parent == source and path.suffix == ".ipynb"
-            skipped = is_master or is_tooling(path.name) or course.ignores(path.name)
-            if not skipped and path.is_file():
+            if not (is_master or is_skipped(path.name)) and path.is_file():
                 found[path.relative_to(source).as_posix()] = path
     if lab := find_lab(source):
         for name, original in stale_data(course, assignment).items():
-            if not any(map(course.ignores, name.split("/"))):
+            if not any(map(is_skipped, name.split("/"))):
                 found[name] = original
         found = {name: path for name, path in found.items() if not is_generated(name, lab)}
     return {name: path for name, path in sorted(found.items()) if path}
 
 
-def _barred(course: Course, path: Path) -> str:
+def _barred(course: Course, name: str, path: Path) -> str:
+    """Why nbgrader's own rules keep a file back, whatever names it."""
+    if any(map(course.ignores, name.split("/"))):
+        return "it is in c.CourseDirectory.ignore"
     if path.suffix == ".ipynb":
         return "nbgrader releases no notebook in a subfolder"
     if not any(fnmatch(path.name, pattern) for pattern in course.directory.include or "*"):

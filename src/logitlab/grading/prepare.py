@@ -167,5 +167,5 @@ def failures(cells: list[Cell], run: Run) -> Iterator[tuple[Cell, str]]:
         if cell.id in run.stopped:
             yield cell, f"it {run.stopped[cell.id]}"
         elif error and "raises-exception" not in cell.tags:
-            lines = [f"{error.get('ename')}: {error.get('evalue')}", *error.get("traceback", [])]
+            lines = error.get("traceback") or [f"{error.get('ename')}: {error.get('evalue')}"]
             yield cell, brief(ANSI_COLOUR.sub("", "\n".join(lines)))

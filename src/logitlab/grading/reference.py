@@ -17,6 +17,7 @@ from logitlab.runners.runner import Runner
 from logitlab.runners.sandbox.isolation import NoKernel
 from logitlab.support.errors import CourseError
 
+MOST_QUOTED = 400
 HIDDEN_GLOBALS = {"np", *vars(builtins)}
 OUTSIDE = re.compile(r"^(?:FileNotFound|Permission)Error\b.*: '(?:/|~|\.\./)")
 NOT_ON_THIS_MACHINE = re.compile(
@@ -127,10 +128,14 @@ def check_reference(assignment: Assignment, runner: Runner) -> Reference:
 
 
 def brief(cause: str) -> str:
-    """Return the end of a traceback, short enough for the formgrader's dialog."""
+    """Return the error at the end of a traceback, with its whole message on one line."""
     lines = cause.strip().split("\n")
-    line = next((each for each in reversed(lines) if re.match(r"[\w.]+Error\b", each)), lines[0])
-    return line if len(line) <= 90 else f"{line[:89]}…"
+    starts = (n for n, line in enumerate(lines) if re.match(r"[\w.]+(Error|Exception)\b", line))
+    start = max(starts, default=0)
+    error = " ".join(" ".join(lines[start:]).split())
+    # A bare AssertionError says nothing without the line that raised it.
+    where = [line for line in lines[:start] if line.startswith("In ")][-1:]
+    return " ".join([error[:MOST_QUOTED], *(f"({line[:MOST_QUOTED]})" for line in where)])
 
 
 def _run(runner: Runner, job: Job) -> Run:

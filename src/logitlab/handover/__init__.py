@@ -7,6 +7,7 @@ work is done by a logitlab command, which keeps forking out of the Jupyter serve
 
 import subprocess
 import sys
+import textwrap
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,7 @@ class Handover(Exporter):
                 for line in map(str.rstrip, process.stdout or ()):
                     is_error = line.startswith("Error: ")
                     (app.log.error if is_error else app.log.info)("%s", line)
-                    cause = line.removeprefix("Error: ") if is_error else cause
+                    cause = textwrap.fill(line.removeprefix("Error: "), 90) if is_error else cause
             if process.returncode:
                 raise NbGraderException(cause)
 

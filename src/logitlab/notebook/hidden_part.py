@@ -3,6 +3,8 @@
 import ast
 import re
 
+IMPORT_OF_MARK = "from logitlab.marking import mark"
+
 
 def checked_in(source: str) -> dict[str, list[str]]:
     """Each exercise in a `check(...)` line, with the calls that are its public examples."""
@@ -15,6 +17,8 @@ def checked_in(source: str) -> dict[str, list[str]]:
                 if texts:
                     calls = checked.setdefault(re.split(r"\W", texts[0])[0], [])
                     calls += [text for text in texts if not text.isidentifier()]
+                    for text in calls:
+                        ast.parse(text, mode="eval")
     return checked
 
 

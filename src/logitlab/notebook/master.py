@@ -10,6 +10,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from logitlab.checks.names import names_in
 from logitlab.notebook.cells import Cell, NotANotebook, parse_notebook
 from logitlab.notebook.hidden_part import checked_in, written_points
 from logitlab.notebook.titles import titles_in
@@ -94,16 +95,14 @@ class Master:
         where = f"{self.path.name}, cell {cell.grade_id}"
         if not self.lab:
             raise CourseError(f"{where} needs a package named *_lab, with an examples.py in it.")
-        part = self.hidden_part.search(cell.source)
-        hidden = part[1] if part else ""
-        try:
-            statements = ast.parse(hidden).body
-        except SyntaxError as error:
-            raise CourseError(f"{where}: the hidden part has a syntax error: {error}") from None
         try:
             checks = checked_in(cell.source)
+            part = self.hidden_part.search(cell.source)
+            hidden = part[1] if part else ""
+            statements = ast.parse(hidden).body
         except SyntaxError as error:
-            raise CourseError(f"{where}: SyntaxError: {error}") from None
+            line = (error.text or "").strip()
+            raise CourseError(f"{where}: SyntaxError: {error.msg}, in `{line}`") from None
         if not checks:
             raise CourseError(f'{where}: no {self.lab}.check("ID") in it.')
         match statements:
@@ -124,10 +123,21 @@ class Master:
                     "`from logitlab.marking import mark` and then one function under `@mark`."
                 )
         if answer not in self.answers:
-            raise CourseError(f"{where} marks {answer!r}, which is no answer cell's id.")
+            raise CourseError(
+                f"{where} marks {answer!r}, which is no answer cell's id. {self._remedy(answer)}"
+            )
         module = compile(ast.Module([function], []), where, "exec", optimize=0)
         code = next(each for each in module.co_consts if isinstance(each, CodeType))
         return Test(cell.grade_id, answer, cell.points, code, written_points(hidden), checks)
+
+    def _remedy(self, name: str) -> str:
+        """Say how to get an answer cell with this id."""
+        for cell in self.cells:
+            if cell.is_code and not cell.is_test and name in names_in(cell.source).binds:
+                if cell.is_answer:
+                    return f"Change the id of the cell {cell.grade_id} to {name}."
+                return f"Make the cell that defines it an Autograded answer, with the id {name}."
+        return f"Start the check with one of {', '.join(self.answers) or 'their ids'}."
 
 
 def find_lab(source: Path) -> str:

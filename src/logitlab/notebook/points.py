@@ -4,6 +4,7 @@
 graded cell's anywhere else. `{{total}}` and `{{assignment_total}}` are what they say.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -130,29 +131,34 @@ def _with_table(lines: list[str], figure: str, sections: list[Section], total: f
     claims = _claims({key: rows[key] for key in figures}, sections)
     if not claims:
         return lines
-    body, totals = [], []
+    # Each row is sorted by its first section. One that stands for none follows the row above it.
+    body: list[tuple[float, str]] = []
+    place: float = -1
     for key, row in rows.items():
-        if key not in figures:
-            body.append(row)
+        match, claim = figures.get(key), claims.get(key, [])
+        is_total = not claim and re.search(r"\bTotal\b", row)
+        place = math.inf if is_total else sections.index(claim[0]) if claim else place
+        if not match:
+            body.append((place, row))
             continue
-        match, points = figures[key], [p for each in claims.get(key, []) for p in each.points]
-        start = row[: match.start(2)]
-        if len(claims.get(key, [])) == 1 and claims[key][0].number >= 0:
-            start = re.sub(r"(?<=^\| )\d+(?=\.| \|)", str(claims[key][0].number), start)
-        if key not in claims and re.search(r"\bTotal\b", row):
-            totals.append(f"{start}{total:g}{match[3]}")
+        start, points = row[: match.start(2)], [p for each in claim for p in each.points]
+        if len(claim) == 1 and claim[0].number >= 0:
+            start = re.sub(r"(?<=^\| )\d+(?=\.| \|)", str(claim[0].number), start)
+        if is_total:
+            body.append((place, f"{start}{total:g}{match[3]}"))
         elif points:
-            body.append(f"{start}{_figure(match[2], points)}{match[3]}")
+            body.append((place, f"{start}{_figure(match[2], points)}{match[3]}"))
         elif key not in claims and not re.match(r"\| *\d", row) and "{" not in match[2]:
             # It stands for no section, such as points for style, so its figure is the only one.
-            body.append(row)
+            body.append((place, row))
     claimed = [section for claim in claims.values() for section in claim]
     blanks = " |" * (lines[header].count("|") - 3)
-    for section in sections:
+    for index, section in enumerate(sections):
         if section.level == claimed[0].level and section.points and section not in claimed:
             name = f"{section.number}. {section.title}" if section.number >= 0 else section.title
-            body.append(f"| {name} |{blanks} {sum(section.points):g} |")
-    return [*lines[: header + 2], *body, *totals, *lines[end:]]
+            body.append((index, f"| {name} |{blanks} {sum(section.points):g} |"))
+    body.sort(key=lambda entry: entry[0])
+    return [*lines[: header + 2], *(row for _, row in body), *lines[end:]]
 
 
 def _claims(rows: dict[int, str], sections: list[Section]) -> dict[int, list[Section]]:

@@ -88,7 +88,7 @@ def replace_tree(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def update_tree(folder: Path, files: dict[str, bytes]) -> None:
     """Like `replace_tree`, but a folder that is right already is untouched."""
-    if read_tree(folder, is_tooling) != files:
+    if read_tree(folder, CLUTTER.__contains__) != files:
         replace_tree(folder, files)
 
 

@@ -74,7 +74,8 @@ class Planner:
         place = (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
         ours = path.read_bytes() if path.is_file() else None
         if ours is None and base is not None:
-            self._plan.absent += [place] * name.endswith(".ipynb")
+            if name.endswith(".ipynb"):
+                self._plan.absent.append(place)
             return
         if name.endswith(".ipynb") and ours and new:
             self._plan_notebook(place, base or {}, ours, new, graded=name.startswith("source/"))
@@ -87,7 +88,8 @@ class Planner:
         if merged != ours:
             self._plan.files[place] = merged
             self._plan.updated.append(place)
-            self._plan.combined += [place] * (merged != new and not clashed)
+            if merged != new and not clashed:
+                self._plan.combined.append(place)
             if name.startswith(("data/", "private/")) and not name.endswith((*BY_LINE, ".md")):
                 self._plan.marks.append(f"every test that reads {place}")
 

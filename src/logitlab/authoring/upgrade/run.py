@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from logitlab.support.files import write_atomically
 from logitlab.support.listing import section
 
 CONFLICTS_FILE = "exports/upgrade-conflicts.txt"
+UNFINISHED = "upgrades/unfinished"
+"""The backup of an upgrade that is still writing. It gets its number once that is done."""
 
 
 def upgrade(course: Course, *, dry_run: bool = False, lessons: Path | None = None) -> Plan:
@@ -22,6 +24,10 @@ def upgrade(course: Course, *, dry_run: bool = False, lessons: Path | None = Non
     lessons = lessons or template()
     if lessons.resolve() == course.root:
         raise CourseError("This course is logitlab's own repository. Upgrade it with `git pull`.")
+    if (course.state / UNFINISHED).is_file():
+        if dry_run:
+            raise CourseError("The last upgrade was interrupted. Run `logitlab upgrade` again.")
+        _take_back_unfinished(course)
     new = lesson_files(lessons)
     plan = Planner(course, read_base(course.root, version("logitlab")), new).plan()
     _print_plan(plan, dry_run)
@@ -30,10 +36,10 @@ def upgrade(course: Course, *, dry_run: bool = False, lessons: Path | None = Non
         if plan.conflicts:
             entries = (f"=== {place} ===\n{text}\n" for place, text in plan.conflicts.items())
             files[CONFLICTS_FILE] = "\n".join(entries).encode()
-        # Last, so that an interrupted upgrade is finished by running it again.
         files[BASE_FILE] = dump_base(new, version("logitlab"))
-        _back_up(course, files)
+        backup = _back_up(course, files)
         _write(course, files)
+        backup.rename(backup.with_name(f"{len(_backups(course)) + 1:04}.json"))
     return plan
 
 
@@ -51,9 +57,8 @@ def _print_plan(plan: Plan, dry_run: bool) -> None:
     if dry_run:
         lines.append("Nothing was changed.")
     else:
-        lines += [f"{CONFLICTS_FILE} shows the new version of each conflict."] * bool(
-            plan.conflicts
-        )
+        if plan.conflicts:
+            lines.append(f"{CONFLICTS_FILE} shows the new version of each conflict.")
         lines.append("Next, run `logitlab build`, and `logitlab grade` where marks may change.")
         lines.append("`logitlab upgrade --undo` puts everything back.")
     print("\n".join(lines))
@@ -67,7 +72,7 @@ def _read(course: Course, name: str) -> bytes | None:
     return (course.root / name).read_bytes() if (course.root / name).is_file() else None
 
 
-def _back_up(course: Course, files: Mapping[str, bytes | None]) -> None:
+def _back_up(course: Course, files: Mapping[str, bytes | None]) -> Path:
     backup = {}
     for name, content in files.items():
         before = _read(course, name)
@@ -75,7 +80,7 @@ def _back_up(course: Course, files: Mapping[str, bytes | None]) -> None:
             "before": None if before is None else base64.b64encode(before).decode(),
             "after": whole(content or b""),
         }
-    course.keep(f"upgrades/{len(_backups(course)) + 1:04}.json", json.dumps(backup).encode())
+    return course.keep(UNFINISHED, json.dumps(backup).encode())
 
 
 def _write(course: Course, files: Mapping[str, bytes | None]) -> None:
@@ -86,16 +91,31 @@ def _write(course: Course, files: Mapping[str, bytes | None]) -> None:
             write_atomically(course.root / name, content)
 
 
-def undo(course: Course) -> None:
-    if not _backups(course):
-        raise CourseError("There is no upgrade to undo.")
-    backup, files = _backups(course)[-1], {}
+def _read_backup(backup: Path) -> Iterator[tuple[str, bytes | None, str]]:
+    """Each file's name, its content before the upgrade, and its digest after it."""
     for name, entry in json.loads(backup.read_bytes()).items():
-        files[name] = None if entry["before"] is None else base64.b64decode(entry["before"])
+        before = None if entry["before"] is None else base64.b64decode(entry["before"])
+        yield name, before, entry["after"]
+
+
+def _take_back_unfinished(course: Course) -> None:
+    """Put back what an interrupted upgrade wrote, but not a file that has been edited since."""
+    backup = course.state / UNFINISHED
+    for name, before, after in _read_backup(backup):
+        if whole(_read(course, name) or b"") == after:
+            _write(course, {name: before})
+    backup.unlink()
+
+
+def undo(course: Course) -> None:
+    backups = [*_backups(course), *course.state.glob(UNFINISHED)]
+    if not backups:
+        raise CourseError("There is no upgrade to undo.")
+    for name, before, after in _read_backup(backups[-1]):
         present = _read(course, name)
-        if present and present != files[name] and whole(present) != entry["after"]:
+        if present and present != before and whole(present) != after:
             saved = course.set_aside(name, present)
             print(f"{name} was edited after the upgrade. That version is now {saved}.")
-    _write(course, files)
-    backup.unlink()
+        _write(course, {name: before})
+    backups[-1].unlink()
     print("The lessons are as they were before the upgrade. Run `logitlab build`.")
