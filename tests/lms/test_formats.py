@@ -118,6 +118,18 @@ def test_a_strangers_files_and_a_pairs_folder_go_to_nobody(split):
     assert split([*own, *others]) == own
 
 
+def test_a_numbered_folder_is_not_the_student_of_that_number(split):
+    groups = {f"Group {1 + n // 2}/tiny-{p.id}/tiny.ipynb": p.id for n, p in enumerate(CLASS[::-1])}
+    assert split(groups) == groups
+    runs = {"sample-04/run_1.ipynb": "sample-04", "sample-04/2/tiny.ipynb": "sample-04"}
+    assert split(runs) == runs
+
+
+def test_the_latest_of_a_students_dated_folders_counts(split):
+    paths = [f"ab/2027-01-0{day}_09-30/tiny.ipynb" for day in (1, 3, 2)]
+    assert split(paths) == {paths[1]: "ab"}
+
+
 ONE, TWO, THREE = samples(3)
 BRIGHTSPACE = [
     ["OrgDefinedId", "Username", "Last Name", "First Name"]

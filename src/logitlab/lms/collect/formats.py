@@ -35,6 +35,7 @@ WORK = (".ipynb", ".zip")
 LISTINGS = ("index.html", ".xlsx", ".xls")
 """What Brightspace and ILIAS put beside the students' folders."""
 MAX_DEPTH = 20
+SMALL_NUMBER = re.compile(r"(?<!\d)\d\d?(?!\d)")
 
 MOODLE_NAME = re.compile(r"(.*?)(?:_(\d+))?_assignsubmission_[a-z]+(?:_(.*))?")
 CANVAS_FILE = r"(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
@@ -95,9 +96,8 @@ def split_download(
         if download.uploads and 2 * len(download.strays) <= len(members):
             return download
     if roster:
-        download = _by_roster(
-            members, StudentFinder(roster, [assignment.name, *assignment.masters])
-        )
+        finder = StudentFinder(roster, [assignment.name, *assignment.masters])
+        download = _by_roster(members, finder)
     else:
         download = _by_id(members, known, assignment)
     return Download(_latest_attempts(download.uploads), download.strays)
@@ -152,7 +152,7 @@ def _canvas(members: list[Member], people: People) -> Download:
 
 
 def _canvas_name(text: str, ids: Collection[str]) -> re.Match[str] | None:
-    """The first number is the user id, unless the roster shows that it ends the user's name."""
+    """Read a name. Its first number is the user id, unless a later one is a known id."""
     starts = (match.start() for match in re.finditer("_", text) if match.start())
     readings = [match for start in starts if (match := CANVAS_TAIL.fullmatch(text, start))]
     return next((match for match in readings if match["id"] in ids), next(iter(readings), None))
@@ -181,13 +181,16 @@ def _by_roster(
 
     download = Download()
     for upload in entries:
-        # The only folder may be named after the assignment, and fit a student by chance.
-        may_be_title = with_work == [upload] and not upload.is_named_by_id
-        if _is_folder(upload) and depth < MAX_DEPTH and (may_be_title or not upload.named):
-            inner = _by_roster(upload.members, finder, depth + 1, among_students)
-            if len({p for each in inner.uploads for p in each.named}) > bool(upload.named):
+        if _is_folder(upload) and depth < MAX_DEPTH:
+            inner = _by_roster(
+                upload.members, finder, depth + 1, among_students and not upload.named
+            )
+            if _is_container(upload, inner.uploads, is_alone=with_work == [upload]):
                 download.uploads += inner.uploads
                 download.strays += inner.strays
+                continue
+            if upload.is_named_by_id and (attempts := _dated_subfolders(upload)):
+                download.uploads += attempts
                 continue
         if len(upload.named) != 1:
             fits = ", ".join(map(str, upload.named))
@@ -195,6 +198,33 @@ def _by_roster(
             upload.problem = f"that name {why}. Name it after the student's id"
         _add(download, upload)
     return download
+
+
+def _is_container(folder: Upload, inside: list[Upload], is_alone: bool) -> bool:
+    """Return whether a folder holds students' uploads, although its name may fit one by chance."""
+    if not folder.named:
+        return any(each.named for each in inside)
+    work = [each for each in inside if _holds_work(each.members)]
+    if is_alone and not folder.is_named_by_id and len({p for u in work for p in u.named}) > 1:
+        return True
+    # Group 2 need not be the student 2, and nor is a student's own run_2.
+    others = {p for each in work if not _fits_by_number(each) for p in each.named}
+    return len(others.difference(folder.named)) > (0 if _fits_by_number(folder) else 1)
+
+
+def _fits_by_number(upload: Upload) -> bool:
+    numbers = SMALL_NUMBER.findall(upload.receipt.name)
+    return any(not person.keys.isdisjoint(numbers) for person in upload.named)
+
+
+def _dated_subfolders(folder: Upload) -> list[Upload]:
+    """Return a student's attempts, if their folder holds nothing but a dated folder for each."""
+    attempts = _entries(folder.members)
+    if len(folder.named) > 1 or not all(_is_folder(a) and a.receipt.modified for a in attempts):
+        return []
+    for attempt in attempts:
+        attempt.receipt.name, attempt.named = folder.receipt.name, folder.named
+    return attempts
 
 
 def _by_id(members: list[Member], known: People, assignment: Assignment) -> Download:
@@ -252,7 +282,7 @@ def _entries(members: list[Member]) -> list[Upload]:
             upload.receipt.late, inside[0] = True, ILIAS_LATE.sub("", inside[0]) or "_"
         if inside or file:
             upload.members.append(member.moved(*inside or [file + PurePosixPath(top).suffix]))
-        elif system == BLACKBOARD and member.size < MB:
+        elif system == BLACKBOARD and top.endswith(".txt") and member.size < MB:
             upload.members += _typed_in_blackboard(member)
         else:
             upload.members.append(member)
