@@ -1,8 +1,16 @@
 """Whatever a marker entered belongs to one version of the work, and one maximum."""
 
+import copy
+import shutil
+import sqlite3
+from contextlib import closing
+
 import pytest
 from helpers.lms import Grader
+from helpers.marking import Marker, answer_cache, set_model_answer
 from helpers.tiny import WRONG_SIGN, cell, change_master, grade, mark_by_hand, statuses, submit
+from hypothesis import given
+from hypothesis import strategies as st
 from nbgrader.api import Gradebook
 
 from logitlab.course.assignment import Assignment
@@ -10,7 +18,8 @@ from logitlab.course.flags import FlagKind
 from logitlab.course.people import Person
 from logitlab.feedback.writer import refresh_feedback
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.structure import save_structure
+from logitlab.gradebook.status import set_flag_cleared
+from logitlab.gradebook.structure import renamed, save_structure
 from logitlab.gradebook.students import find_students, save_students
 from logitlab.gradebook.ticks import HandMark, QuestionMarks
 from logitlab.support.errors import CourseError
@@ -153,3 +162,53 @@ def test_a_student_is_found_by_any_id_but_never_guessed(tiny_course):
     assert find_students(tiny_course, typed) == ["7001", "7001", "7001", "7002", "nobody"]
     with pytest.raises(CourseError, match="twin could be 7002 or 7003"):
         find_students(tiny_course, ["twin"])
+
+
+def test_marks_and_their_rubric_follow_a_question_that_is_renumbered(tiny_course):
+    set_model_answer(tiny_course)
+    submit(tiny_course, "sample-01", why="My answer.")
+    grade(tiny_course)
+    marker = Marker(answer_cache(tiny_course))
+    marker.open()
+    marker.give(0, 1, 2, comment="Good.")
+
+    def insert_question(master):
+        new = copy.deepcopy(cell(master, "why")) | {"id": "inserted"}
+        new["source"] = "### BEGIN SOLUTION\nSomething else.\n### END SOLUTION"
+        cell(master, "why")["metadata"]["nbgrader"]["grade_id"] = "second"
+        master["cells"].insert(master["cells"].index(cell(master, "question")), new)
+
+    change_master(tiny_course, insert_question)
+    marks = grade(tiny_course).statuses["sample-01"].final
+    assert (marks.cells[WHY].score, marks.cells["tiny", "second"].score) == (0, 2)
+    assert marks.comments == {("tiny", "second"): "Good."}
+    assert "gives the range." in page(tiny_course)
+
+    shutil.rmtree(tiny_course.root / "autograded")
+    assert status(tiny_course).final is None
+    assert grade(tiny_course).statuses["sample-01"].final.total == 10
+
+
+KEYS = st.sampled_from([("a", "q1"), ("a", "q2"), ("a", "q3"), ("b", "q1")])
+IDENTITIES = st.dictionaries(KEYS, st.tuples(st.sampled_from("xyz"), st.sampled_from(["", *"123"])))
+
+
+@given(IDENTITIES, IDENTITIES)
+def test_no_two_cells_are_renamed_to_one_and_none_without_a_sign(old, new):
+    moved = renamed(old, new)
+    assert len(set(moved.values())) == len(moved) and renamed(old, old) == {}
+    for key, target in moved.items():
+        assert any(a and a == b for a, b in zip(old[key], new[target], strict=True))
+
+
+def test_removing_a_student_removes_their_rows_from_every_table(tiny_course):
+    for student in ("sample-01", "sample-02"):
+        Grader(tiny_course).give(student, why=None)
+        enter(tiny_course, student, score=1, comment="Fair.")
+        set_flag_cleared(tiny_course, "tiny", student, "a flag", "TA", cleared=True)
+        save_students(tiny_course, [Person(student, section="A")])
+    with Gradebook(tiny_course.directory.db_url) as gradebook:
+        gradebook.remove_student("sample-01")
+    with closing(sqlite3.connect(tiny_course.root / "gradebook.db")) as database:
+        everything = "\n".join(database.iterdump())
+    assert "sample-01" not in everything and status(tiny_course, "sample-02").final

@@ -176,7 +176,7 @@ def test_a_full_disk_keeps_the_old_state_and_a_rerun_carries_on(tiny_course, mon
 
     for step in (
         "grading.grader.replace_tree",
-        "sandbox.pool.write_tree",
+        "runners.sandbox.pool.write_tree",
         "grading.batch.save_result",
     ):
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
