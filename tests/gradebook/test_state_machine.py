@@ -1,0 +1,273 @@
+"""Whatever staff and students do, in any order, an exported mark was given on exactly that work,
+and nothing entered by hand is lost.
+
+Only the running of notebooks is replaced. An answer's text names its question and its version.
+"""
+
+import contextlib
+import itertools
+import json
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from unittest.mock import patch
+
+import nbformat
+from helpers.lms import read_csv
+from helpers.marking import SCHEME, Marker, answer_cache
+from helpers.plain import DOUBLE, graded_cell
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from nbgrader.api import Gradebook
+
+from logitlab.course.assignment import Assignment
+from logitlab.course.folder import Course
+from logitlab.course.result import CellResult, SubmissionResult
+from logitlab.course.submission import read_submission
+from logitlab.gradebook.marks import read_marks
+from logitlab.gradebook.structure import save_structure
+from logitlab.grading.batch import grade_class
+from logitlab.grading.grader import Graded
+from logitlab.lms.export.run import Request, export
+from logitlab.manual_grading.importing import import_marks
+from logitlab.manual_grading.sharing import share
+from logitlab.notebook.cells import Cell, dump_cells, parse_cells
+from logitlab.support.errors import CourseError
+from logitlab.support.files import digest, digest_tree, write_tree
+
+STUDENTS, WRITTEN, CODE = ("sample-01", "sample-02"), ("first", "second"), "double"
+student_ids, questions = st.sampled_from(STUDENTS), st.sampled_from([*WRITTEN, CODE])
+ANSWER = re.compile(r"answer_to_([a-z]+)_\d")
+
+
+class CellIdGrader:
+    """Finds each answer by its cell's id. The test gives 2 to version 0, and otherwise 0."""
+
+    notes = ()
+
+    def __init__(self, assignment):
+        self.assignment = assignment
+
+    def grade_each(self, students):
+        for student in students:
+            submission = read_submission(self.assignment, student)
+            texts = {cell.id: cell.source for cell in parse_cells(submission.files["hw.ipynb"])}
+            released = self.assignment.released["hw"]
+            cells = [replace(cell, source=texts.get(cell.id, cell.source)) for cell in released]
+            answers = [cell for cell in cells if cell.is_answer]
+            results = [CellResult("hw", c.grade_id, None, digest([c.source])) for c in answers]
+            score = 2.0 if texts[CODE].endswith("0") else 0.0
+            work = digest([texts[CODE], str(score)])
+            results.append(CellResult("hw", "test", score, work, answer=CODE))
+            inputs, files = submission.inputs(self.assignment), digest_tree(submission.files)
+            result = SubmissionResult(inputs, results, files=files)
+            yield student, Graded(result, {"hw.ipynb": dump_cells(cells)})
+
+
+@dataclass(frozen=True)
+class Given:
+    """A mark as its marker meant it."""
+
+    score: float
+    answer: str
+    out_of: float
+    finished: bool = True
+
+
+class Marking(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.cleanup = contextlib.ExitStack()
+        self.root = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
+        self.cleanup.enter_context(
+            patch(
+                "logitlab.grading.batch.open_grader",
+                lambda assignment, *_: contextlib.nullcontext(CellIdGrader(assignment)),
+            )
+        )
+        self.serial = itertools.count(1)
+        self.ids = {"first": "q1", "second": "q2", CODE: "test"}
+        self.points = dict.fromkeys(self.ids, 2)
+        self.submitted, self.comments, self.files = {}, {}, []
+        self.given, self.backup = {}, None
+
+    def teardown(self):
+        self.cleanup.close()
+
+    @initialize()
+    def start(self):
+        write_tree(self.root, {"nbgrader_config.py": b"c = get_config()"})
+        self.course = Course(self.root)
+        self.write_master()
+        for student in STUDENTS:
+            self.submitted[student] = {each: f"answer_to_{each}_0" for each in self.ids}
+            self.submit(student, CODE, 0, then_grade=False)
+        self.grade()
+
+    def write_master(self):
+        cells = [
+            graded_cell(DOUBLE, CODE, solution=True),
+            graded_cell("assert double", "test", points=2),
+        ]
+        cells[0].id, cells[1].id = CODE, "test"
+        for question in WRITTEN:
+            source, points = SCHEME.replace("a probability", question), self.points[question]
+            labels = graded_cell("", self.ids[question], points=points, solution=True).metadata
+            cells.append(nbformat.v4.new_markdown_cell(source, metadata=labels, id=question))
+        master = nbformat.writes(nbformat.v4.new_notebook(cells=cells))
+        write_tree(self.course.source("hw"), {"hw.ipynb": master.encode()})
+
+    def note_structure(self):
+        self.stored = {each: (self.ids[each], self.points[each]) for each in self.ids}
+
+    def shown(self, student, question):
+        """The answer that the formgrader and the marking page put beside this question's mark."""
+        path = self.course.autograded(student, "hw") / "hw.ipynb"
+        name = CODE if question == CODE else self.stored[question][0]
+        cells = parse_cells(path.read_bytes()) if path.exists() else []
+        return next((cell.source for cell in cells if cell.grade_id == name), None)
+
+    def comment_on(self, answer):
+        comment = f"Comment {next(self.serial)}."
+        self.comments[comment] = answer
+        return comment
+
+    @rule(
+        student=student_ids, question=questions, version=st.integers(0, 2), then_grade=st.booleans()
+    )
+    def submit(self, student, question, version, then_grade):
+        self.submitted[student][question] = f"answer_to_{question}_{version}"
+        cells = [Cell("markdown", text, name) for name, text in self.submitted[student].items()]
+        write_tree(self.course.submitted(student, "hw"), {"hw.ipynb": dump_cells(cells)})
+        if then_grade:
+            self.grade()
+
+    @rule()
+    def grade(self):
+        if grade_class(self.course, "hw").graded:
+            self.note_structure()
+
+    @rule(renumber=st.booleans(), build=st.booleans())
+    def edit_the_master(self, renumber, build):
+        if renumber:
+            self.ids["first"], self.ids["second"] = self.ids["second"], self.ids["first"]
+        else:
+            self.points["first"] = 6 - self.points["first"]
+        self.write_master()
+        if build:
+            save_structure(Assignment(self.course, "hw"))
+            self.note_structure()
+
+    @rule(student=student_ids, question=questions, finished=st.booleans())
+    def tick_or_override(self, student, question, finished):
+        if not (answer := self.shown(student, question)):
+            return
+        name, cache = self.stored[question][0], answer_cache(self.course, "hw")
+        marker = Marker(cache, question=f"hw/{name}")
+        out_of, comment = cache.questions[marker.question].points, self.comment_on(answer)
+        with contextlib.suppress(CourseError):  # The marker is told, and nothing is saved.
+            marker.open("at", answer=cache.alias(student), alone=True)
+            if question == CODE:
+                score, finished = next(self.serial) / 1000, True
+                marker.give(points=score, comment=comment)
+            else:
+                score = marker.view["items"][0]["points"]
+                marker.give(0, finished=finished, comment=comment)
+            self.given[student, question] = Given(score, answer, out_of, finished)
+
+    @rule(student=student_ids, question=questions, with_comment=st.booleans())
+    def use_the_formgrader(self, student, question, with_comment):
+        if not (answer := self.shown(student, question)):
+            return
+        (name, out_of), score = self.stored[question], next(self.serial) / 1000
+        with Gradebook(self.course.directory.db_url) as gradebook:
+            mark = gradebook.find_grade(name, "hw", "hw", student)
+            mark.manual_score, mark.needs_manual_grade = score, False
+            if with_comment:
+                row = gradebook.find_comment(
+                    CODE if question == CODE else name, "hw", "hw", student
+                )
+                row.manual_comment = self.comment_on(answer)
+            gradebook.db.commit()
+        self.given[student, question] = Given(score, answer, out_of)
+
+    @rule()
+    def share_and_mark_offline(self):
+        try:
+            share(answer_cache(self.course, "hw"), "TA", "question")
+        except CourseError:
+            return
+        page = (self.course.exports / "hw-marking-TA.html").read_text(encoding="utf-8")
+        sent, meant = json.loads(re.search(r'id="settings">(.*?)</script>', page)[1]), {}
+        sent |= {"marks": {}, "items": {}}
+        for question in sent.pop("questions"):
+            for each in question["answers"]:
+                answer, at = ANSWER.search(sent["blocks"][each["answer"][0]])[0], next(self.serial)
+                mark = {"ticked": [], "points": at / 1000, "finished": True, "outdated": False}
+                mark["comment"] = self.comment_on(answer)
+                sent["marks"][each["id"]] = {"at": at, "mark": mark}
+                meant[mark["comment"]] = Given(mark["points"], answer, question["points"])
+        self.files.append((json.dumps(sent), meant))
+
+    @precondition(lambda self: self.files)
+    @rule()
+    def import_a_file(self):
+        content, meant = self.files.pop(0)
+        (self.root / "marks.json").write_text(content)
+        printed = str(import_marks(answer_cache(self.course, "hw"), [self.root / "marks.json"]))
+        taken = set()
+        for student, marks in read_marks(self.course, "hw").items():
+            for question in WRITTEN:
+                if (comment := marks.comments.get(("hw", self.stored[question][0]))) in meant:
+                    self.given[student, question] = meant[comment]
+                    taken.add(comment)
+        assert all(comment in printed for comment in meant.keys() - taken)
+
+    @rule()
+    def back_up(self):
+        self.backup = (self.root / "gradebook.db").read_bytes(), dict(self.given), self.stored
+
+    @precondition(lambda self: self.backup)
+    @rule()
+    def restore_the_backup(self):
+        content, given, self.stored = self.backup
+        (self.root / "gradebook.db").write_bytes(content)
+        self.given = dict(given)
+
+    @rule()
+    def delete_autograded(self):
+        shutil.rmtree(self.root / "autograded", ignore_errors=True)
+
+    @rule(after_grading=st.booleans())
+    def export(self, after_grading):
+        if after_grading:
+            self.grade()
+        output = self.root / f"{next(self.serial)}.csv"
+        export(self.course, "hw", Request(output=output, questions=True))
+        for row in filter(lambda row: row["mark"], read_csv(output)):
+            for question, answer in self.submitted[row["student"]].items():
+                score = float(row[f"{self.ids[question]} ({self.points[question]})"])
+                if given := self.given.get((row["student"], question)):
+                    assert given == Given(given.score, answer, self.points[question])
+                    assert abs(score - given.score) < 0.0051
+                else:
+                    assert question == CODE and score == (2 if answer.endswith("0") else 0)
+
+    @invariant()
+    def nothing_is_lost_and_no_comment_is_shown_beside_other_work(self):
+        for student, marks in read_marks(self.course, "hw").items():
+            for question, (name, _) in self.stored.items():
+                given = self.given.get((student, question))
+                assert marks.cells["hw", name].manual == (given and given.score)
+        for path in self.root.glob("feedback/*/hw/hw.html"):
+            page = path.read_text(encoding="utf-8")
+            assert all(self.comments[each] in page for each in re.findall(r"Comment \d+\.", page))
+
+
+TestMarking = Marking.TestCase
+TestMarking.settings = settings(
+    max_examples=12, stateful_step_count=25, suppress_health_check=list(HealthCheck)
+)
