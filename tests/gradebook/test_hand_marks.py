@@ -42,7 +42,7 @@ def enter(course, student="sample-01", key=WHY, work=None, score=None, comment="
     def write(session):
         question = QuestionMarks(session, "tiny", key)
         seen = {student: work or question.read()[student].work}
-        question.write(seen, HandMark(points=score, comment=comment, finished=True), score, "TA")
+        question.write(seen, HandMark(points=score, comment=comment, finished=True), [], 2, "TA")
 
     transact(course, write)
 

@@ -16,9 +16,7 @@ def grade(
     force: Annotated[bool, typer.Option("--force", help="Also regrade unchanged work.")] = False,
     dry_run: Annotated[
         bool,
-        typer.Option(
-            "--dry-run", help="List the marks that would change. SubmissionResult nothing."
-        ),
+        typer.Option("--dry-run", help="List the marks that would change. Record nothing."),
     ] = False,
     run_all: Annotated[
         bool, typer.Option("--run-all", help="Also run the experiment cells. Marks don't change.")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
-from sqlalchemy import Engine, NullPool, create_engine, event
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
@@ -25,6 +25,7 @@ def transact(course: Course, work: Callable[[Session], T], *, commit: bool = Tru
     while True:
         try:
             with Session(engine) as session:
+                session.connection(execution_options={"writes": commit})
                 upgrade(course, session)
                 outcome = work(session)
                 if commit:
@@ -48,6 +49,11 @@ def _engine(url: str) -> Engine:
     # No pool: forked workers must not inherit an open connection.
     engine = create_engine(url, poolclass=NullPool)
     if engine.dialect.name == "sqlite":
-        # SQLite would lock only at the first write, and a marker could change what we had read.
-        event.listen(engine, "begin", lambda begun: begun.exec_driver_sql("BEGIN IMMEDIATE"))
+        event.listen(engine, "begin", _begin)
     return engine
+
+
+def _begin(connection: Connection) -> None:
+    # SQLite would lock only at the first write, and a marker could change what we had read.
+    writes = connection.get_execution_options()["writes"]
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

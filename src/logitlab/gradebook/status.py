@@ -230,9 +230,8 @@ def _check(
     """Return whether the gradebook's marks are for the present work and tests, and result.json."""
     result = read_result(assignment.course, student, assignment.name)
     if result is None:
-        if marks.inputs is None and not is_submitted:
-            return assignment.is_plain, None
-        return assignment.is_plain and is_as_graded(assignment, student, marks.inputs is None), None
+        by_nbgrader = marks.inputs is None and assignment.is_plain
+        return by_nbgrader and (not is_submitted or is_as_graded(assignment, student)), None
     # A backup may have been restored, or nbgrader's own autograder run, since it was written.
     scores = {(each.notebook, each.cell): each.score for each in result.results}
     agrees = result.inputs == marks.inputs and all(

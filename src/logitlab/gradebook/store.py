@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 from nbgrader import api
-from sqlalchemy import Select, select, union_all
+from sqlalchemy import Select, Table, select, union_all
 from sqlalchemy.orm import Session
 
 from logitlab.course.result import SubmissionResult
@@ -20,7 +21,7 @@ from logitlab.gradebook.entries import (
     state_of,
     with_formgrader_edits,
 )
-from logitlab.gradebook.tables import ENTRIES, GRADED, about, put, remove, update_by_id
+from logitlab.gradebook.tables import ENTRIES, GRADED, VERSIONS, about, put, remove, update_by_id
 
 GRADES, COMMENTS = api.Grade.__table__, api.Comment.__table__
 GRADE_COLUMNS, COMMENT_COLUMNS = NbgraderValues._fields[:4], NbgraderValues._fields[4:]
@@ -110,14 +111,16 @@ class MarkStore:
             )
             mark.auto = found.score if found and mark.grade_id else None
             mark.auto_comment = NO_RESPONSE if found and found.blank and mark.comment_id else None
-            versions.append([*key, mark.graded.work, mark.graded.answer, answer[1]])
+            version = {"work": mark.graded.work, "answer": mark.graded.answer, "tests": answer[1]}
+            versions.append(about(self._assignment, key) | {"student": student} | version)
             # The files or the test's score may have changed, and the next change starts from these.
             if mark.graded.work and mark.entry.scored_on.is_same_work(mark.graded):
                 mark.entry = replace(mark.entry, scored_on=mark.graded)
             if mark.graded.work and mark.entry.commented_on.is_same_work(mark.graded):
                 mark.entry = replace(mark.entry, commented_on=mark.graded)
-        row = {"inputs": result.inputs, "files": result.files, "cells": versions}
-        put(self._session, GRADED, {"assignment": self._assignment, "student": student} | row)
+        whose = {"assignment": self._assignment, "student": student}
+        put(self._session, GRADED, whose | {"inputs": result.inputs, "files": result.files})
+        put(self._session, VERSIONS, *versions)
 
     def save(self) -> None:
         """Write each changed entry with its version and maximum, and nbgrader's copy of it."""
@@ -139,7 +142,7 @@ class MarkStore:
             is_empty = not (entry.is_scored or entry.comment)
             entry = NO_ENTRY if is_empty else replace(entry, flagged=flagged)
             if entry != mark.saved_entry:
-                row = about(self._assignment, key) | {"student": student} | asdict(entry)
+                row = about(self._assignment, key) | {"student": student} | _entry_row(entry)
                 changes["emptied" if is_empty else "entry"].append(row)
             mark.entry, mark.saved_entry, mark.saved_values = entry, entry, new
         update_by_id(self._session, GRADES, changes["grade"])
@@ -161,7 +164,8 @@ class MarkStore:
             query = query.where(table.c.cell_id.in_(self._cells))
             if self._students is not None:
                 query = query.where(table.c.notebook_id.in_(owners))
-            return (row for row in self._session.connection().execute(query) if row[1] in owners)
+            found = self._session.connection().execute(query).all()
+            return [row for row in found if row[1] in owners]
 
         for row_id, notebook, cell_id, *values in rows_of(GRADES, GRADE_COLUMNS):
             cell = self._cells[cell_id]
@@ -179,26 +183,21 @@ class MarkStore:
 
     def _load_versions(self) -> dict[tuple[str, CellKey], CellKey]:
         """Return the answer that each student's cell marks."""
+        for _, student, inputs, files in self._own_rows(GRADED):
+            self.submissions[student].inputs, self.submissions[student].files = inputs, files
         answers = {}
-        for row in self._rows(
-            GRADED.select().filter_by(assignment=self._assignment), GRADED.c.student
-        ):
-            if submission := self.submissions.get(row.student):
-                submission.inputs, submission.files = row.inputs, row.files
-                for notebook, cell, work, answer_work, answer in row.cells:
-                    if mark := submission.cells.get((notebook, cell)):
-                        mark.graded = Version(work, answer_work, row.files)
-                        answers[row.student, (notebook, cell)] = notebook, answer
+        for _, notebook, cell, student, work, answer, tests in self._own_rows(VERSIONS):
+            if mark := self.submissions[student].cells.get((notebook, cell)):
+                mark.graded = Version(work, answer, self.submissions[student].files)
+                answers[student, (notebook, cell)] = notebook, tests
         return answers
 
     def _load_entries(self, answers: dict[tuple[str, CellKey], CellKey]) -> None:
-        query = ENTRIES.select().filter_by(assignment=self._assignment)
-        query = query.where(ENTRIES.c.cell.in_({cell.key[1] for cell in self._cells.values()}))
-        saved = {(r.student, (r.notebook, r.cell)): r for r in self._rows(query, ENTRIES.c.student)}
+        for _, notebook, cell, student, *values in self._own_rows(ENTRIES):
+            if mark := self.submissions[student].cells.get((notebook, cell)):
+                mark.saved_entry = _entry_from(*values)
         confirmed = []
         for student, key, mark in self:
-            if row := saved.get((student, key)):
-                mark.saved_entry = _entry_from(row)
             old, now = mark.saved_entry, mark.saved_values
             mark.entry = with_formgrader_edits(old, now, mark.graded, mark.points)
             if old.flagged and not now.needs_manual_grade and has_same_score(old, now):
@@ -212,35 +211,59 @@ class MarkStore:
     def _rows(self, query: Select[Any], student: Any) -> Any:
         if self._students is not None:
             query = query.where(student.in_(self._students))
-        return self._session.connection().execute(query)
+        return self._session.connection().execute(query).all()
+
+    def _own_rows(self, table: Table) -> list[Any]:
+        query = table.select().where(table.c.assignment == self._assignment)
+        if "cell" in table.c:
+            # With both names given, SQLite can use the table's key to find one student's rows.
+            keys = [cell.key for cell in self._cells.values()]
+            query = query.where(table.c.notebook.in_({notebook for notebook, _ in keys}))
+            query = query.where(table.c.cell.in_({cell for _, cell in keys}))
+        position = table.columns.keys().index("student")
+        return [r for r in self._rows(query, table.c.student) if r[position] in self.submissions]
 
 
-def _entry_from(row: Any) -> Entry:
-    values = {name: getattr(row, name) for name in Entry.__slots__}
+def _entry_row(entry: Entry) -> dict[str, Any]:
+    versions = {
+        "scored_on": " ".join(entry.scored_on),
+        "commented_on": " ".join(entry.commented_on),
+    }
+    return asdict(entry) | versions
+
+
+def _entry_from(*columns: Any) -> Entry:
+    values = dict(zip(Entry.__slots__, columns, strict=True))
     for name in ("scored_on", "commented_on"):
-        values[name] = Version(*values[name])
-    values["ticked"] = tuple(row.ticked)
+        values[name] = Version(*values[name].rsplit(" ", 2))
+    values["ticked"] = tuple(values["ticked"])
     return Entry(**values)
 
 
 def gradebook_cells(session: Session, assignment: str) -> dict[str, GradebookCell]:
     """Return the assignment's cells by their ids in the gradebook."""
+    found = session.connection().execute(_cells_query(assignment))
+    return {
+        cell_id: GradebookCell((notebook, name), kind, notebook_id, points or 0)
+        for cell_id, notebook, name, kind, notebook_id, points in found
+    }
+
+
+@cache
+def _cells_query(assignment: str) -> Select[Any]:
     cell, notebook = api.BaseCell.__table__, api.Notebook.__table__
     graded = api.GradeCell.__table__, api.TaskCell.__table__
     points = union_all(*(select(table.c.id, table.c.max_score) for table in graded)).subquery()
-    query = (
+    return (
         select(cell.c.id, notebook.c.name, cell.c.name, cell.c.type, notebook.c.id)
         .add_columns(points.c.max_score)
         .select_from(cell.join(notebook).join(api.Assignment.__table__))
         .outerjoin(points, points.c.id == cell.c.id)
         .where(api.Assignment.name == assignment)
     )
-    return {
-        cell_id: GradebookCell((notebook_name, name), kind, notebook_id, most or 0)
-        for cell_id, notebook_name, name, kind, notebook_id, most in session.execute(query)
-    }
 
 
+@cache
 def submitted_notebooks(assignment: str) -> Select[Any]:
     """Return the query for every student's notebooks in an assignment."""
     table = api.SubmittedNotebook

@@ -17,10 +17,12 @@ def _table(name: str, keys: str, **types: Any) -> Table:
     return Table(f"logitlab_{name}", OWN_TABLES, *key, *columns)
 
 
-GRADED = _table("graded", "assignment student", inputs=Text, files=Text, cells=JSON)
+GRADED = _table("graded", "assignment student", inputs=Text, files=Text)
 """The version of each submission that the gradebook's automatic scores are for."""
+VERSIONS = _table("version", "assignment notebook cell student", work=Text, answer=Text, tests=Text)
+"""The same for each cell. `tests` is the grade id of the answer that a test marks."""
 ENTRIES = _table(
-    "hand_mark",
+    "hand_mark",  # Its other columns are the fields of an `Entry`, in their order.
     "assignment notebook cell student",
     score=Float,
     extra=Float,
@@ -28,11 +30,11 @@ ENTRIES = _table(
     typed=Float,
     finished=Boolean,
     marker=Text,
-    scored_on=JSON,
+    scored_on=Text,
     out_of=Float,
     auto=Float,
     comment=Text,
-    commented_on=JSON,
+    commented_on=Text,
     flagged=Boolean,
 )
 CELLS = _table("cell", "assignment notebook cell", text=Text, cell_id=Text)

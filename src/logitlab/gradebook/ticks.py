@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from logitlab.gradebook.entries import UNKNOWN, CellKey, State, Version
 from logitlab.gradebook.rubrics import Item, score_of
 from logitlab.gradebook.store import MarkStore, StoredMark
+from logitlab.support.errors import CourseError
 
 
 class HandMark(NamedTuple):
@@ -68,10 +69,10 @@ class QuestionMarks:
         return rows
 
     def write(
-        self, seen: Mapping[str, str], mark: HandMark, score: float | None, marker: str
+        self, seen: Mapping[str, str], mark: HandMark, items: list[Item], most: float, marker: str
     ) -> None:
         """Give each student the mark. `seen` has the `CellResult.work` that the marker saw."""
-        store, cells = self._load(seen)
+        store, cells = self._load(seen, most)
         for student, (own, commented) in cells.items():
             if mark.outdated:  # Undoing a confirmation sends it back for a second look.
                 is_known = not own.entry.scored_on.is_same_work(own.graded)
@@ -82,7 +83,7 @@ class QuestionMarks:
                 scored_on = commented_on = Version(seen[student] or UNKNOWN.work)
             own.entry = replace(
                 own.entry,
-                score=score,
+                score=mark.score(items, most),
                 ticked=mark.ticked,
                 typed=mark.points,
                 finished=mark.finished,
@@ -98,7 +99,7 @@ class QuestionMarks:
 
     def rescore(self, items: list[Item], most: float) -> dict[str, tuple[float, float]]:
         """Make marks from ticks follow a changed rubric. Return the old and new ones that moved."""
-        (store, cells), moved = self._load(None), {}
+        (store, cells), moved = self._load(None, most), {}
         for student, (own, _) in cells.items():
             entry = own.entry
             score = score_of(items, entry.ticked, most)
@@ -110,12 +111,18 @@ class QuestionMarks:
         return moved
 
     def _load(
-        self, students: Collection[str] | None
+        self, students: Collection[str] | None, most: float | None = None
     ) -> tuple[MarkStore, dict[str, tuple[StoredMark, StoredMark]]]:
         """Return the store, and each student's graded cell with the one that holds its comment."""
         store = MarkStore(self._session, self._assignment, students, {self._key, self._comment_key})
-        return store, {
+        cells = {
             student: (mark, store.submissions[student].cells.get(self._comment_key, mark))
             for student, key, mark in store
             if key == self._key and mark.grade_id
         }
+        if most is not None and any(mark.points != most for mark, _ in cells.values()):
+            raise CourseError(
+                f"The points for {self._key[1]} have changed in source/. "
+                f"Run `logitlab grade {self._assignment}` before marking it."
+            )
+        return store, cells

@@ -1,8 +1,11 @@
 """What `status` prints: a line for each assignment, and the next command."""
 
+import math
 import shlex
 from collections import Counter
 from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
@@ -12,6 +15,7 @@ from logitlab.gradebook.status import Stage, read_class_marks
 from logitlab.notebook.cells import NotANotebook, parse_cells
 from logitlab.support.errors import CourseError
 from logitlab.support.listing import section, table
+from logitlab.support.parallel import in_parallel
 from logitlab.support.times import find_zone
 
 HEADINGS = ["Assignment", "Built", "Due", "Collected", "Graded", "Left to mark", "Held back"]
@@ -19,26 +23,37 @@ HEADINGS += ["Exported", "Changed since"]
 HELD_BACK = Stage.UNGRADABLE, Stage.LATE_UNDECIDED
 
 
+class Summary(NamedTuple):
+    row: list[str]
+    details: list[str]
+    next_step: tuple[float, str]
+
+
 def overview(course: Course, chosen: str | None) -> list[str]:
     """Return the lines to print. For one assignment, they also name who is held back or changed."""
     if chosen:
         course.require(chosen)
     Deadlines.of(course)  # A slip in these settings is no one assignment's fault.
-    rows, details, steps = [HEADINGS], [], []
-    for name in [chosen] if chosen else course.assignments():
-        try:
-            progress = Progress(Assignment(course, name))
-        except CourseError as error:
-            rows.append([name, *"?" * (len(HEADINGS) - 1)])
-            details.append(f"{name}: {error}")
-        else:
-            rows.append(progress.row())
-            details += progress.details() if chosen else progress.warnings
-            steps.append(progress.next_step())
+    names = [chosen] if chosen else course.assignments()
+    found = dict(in_parallel(partial(_summarise, course, bool(chosen)), names))
+    rows = [HEADINGS, *(found[name].row for name in names)]
+    details = [line for name in names for line in found[name].details]
     # Work that has been handed in comes before an assignment that has yet to go out.
+    steps = (found[name].next_step for name in names)
     _, step = min(steps, key=lambda step: step[0], default=(0, "logitlab new NAME"))
-    closing = "mend what is named above" if details and not steps else step
-    return [*table(rows), *details, "", f"Next: {closing}"]
+    return [*table(rows), *details, "", f"Next: {step}"]
+
+
+def _summarise(course: Course, in_detail: bool, name: str) -> Summary:
+    try:
+        progress = Progress(Assignment(course, name))
+    except CourseError as error:
+        unknown = ["?"] * (len(HEADINGS) - 1)
+        return Summary(
+            [name, *unknown], [f"{name}: {error}"], (math.inf, "mend what is named above")
+        )
+    details = progress.details() if in_detail else progress.warnings
+    return Summary(progress.row(), details, progress.next_step())
 
 
 class Progress:

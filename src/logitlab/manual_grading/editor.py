@@ -65,7 +65,7 @@ class QuestionEditor:
         if not mark.outdated and not 0 <= (mark.points or 0) <= most:
             raise CourseError(f"A score here is from 0 to {most:g}, and this is {mark.points:g}.")
         self.keep_rubric()
-        self.marks.write(seen, mark, self.score(mark), marker)
+        self.marks.write(seen, mark, self.rubric.items, most, marker)
 
     def item(self, name: str) -> Item | None:
         return next((item for item in self.rubric.items if item.id == name), None)

@@ -55,10 +55,10 @@ class Comparison:
         return self._same_modules and _same_work(graded, submitted)
 
 
-def is_as_graded(assignment: Assignment, student: str, if_unknown: bool) -> bool:
-    """Return whether nbgrader's marks are for the work in submitted/."""
+def is_as_graded(assignment: Assignment, student: str) -> bool:
+    """Return whether nbgrader's marks are for the work in submitted/, as far as it shows."""
     comparison = Comparison(assignment, student)
-    return comparison.is_whole if comparison.graded else if_unknown
+    return comparison.is_whole or not comparison.graded
 
 
 def adopt_entries(assignment: Assignment, store: MarkStore) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy import MetaData, Table, select
 from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
-from logitlab.course.receipt import read_receipt
+from logitlab.course.receipt import receipt_or_empty
 from logitlab.course.result import RESULT_FILE, SubmissionResult, read_result
 from logitlab.gradebook.entries import UNKNOWN, Version
 from logitlab.gradebook.store import MarkStore, StoredMark
@@ -102,7 +102,7 @@ def _convert_cleared_flags(
         remove(session, CLEARED_FLAGS, row._asdict())
         if result := results.get(row.student):
             work = [each.work for each in result.results]
-            notes = read_receipt(course.submitted(row.student, assignment)).notes
+            notes = receipt_or_empty(course.submitted(row.student, assignment)).notes
             for sentence in (*map(str, result.flags), *notes):
                 if digest([sentence, *work]) == row.flag:
                     key = digest([sentence, result.files])
