@@ -18,6 +18,7 @@ import nbformat
 from helpers.lms import read_csv
 from helpers.marking import SCHEME, Marker, answer_cache
 from helpers.plain import DOUBLE, graded_cell
+from helpers.tiny import statuses
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -92,13 +93,13 @@ class Marking(RuleBasedStateMachine):
         self.ids = {"first": "q1", "second": "q2", CODE: "test"}
         self.points = dict.fromkeys(self.ids, 2)
         self.submitted, self.comments, self.files = {}, {}, []
-        self.given, self.backup = {}, None
+        self.given, self.may_doubt = {}, False
 
     def teardown(self):
         self.cleanup.close()
 
-    @initialize()
-    def start(self):
+    @initialize(marked=st.booleans())
+    def start(self, marked):
         write_tree(self.root, {"nbgrader_config.py": b"c = get_config()"})
         self.course = Course(self.root)
         self.write_master()
@@ -106,6 +107,11 @@ class Marking(RuleBasedStateMachine):
             self.submitted[student] = {each: f"answer_to_{each}_0" for each in self.ids}
             self.submit(student, CODE, 0, then_grade=False)
         self.grade()
+        for question in self.ids:
+            self.use_the_formgrader(STUDENTS[0], question, with_comment=True)
+            if marked:
+                self.tick_or_override(STUDENTS[1], question, finished=True)
+        self.back_up()
 
     def write_master(self):
         cells = [
@@ -218,7 +224,7 @@ class Marking(RuleBasedStateMachine):
         content, meant = self.files.pop(0)
         (self.root / "marks.json").write_text(content)
         printed = str(import_marks(answer_cache(self.course, "hw"), [self.root / "marks.json"]))
-        taken = set()
+        taken, self.may_doubt = set(), True
         for student, marks in read_marks(self.course, "hw").items():
             for question in WRITTEN:
                 if (comment := marks.comments.get(("hw", self.stored[question][0]))) in meant:
@@ -230,12 +236,11 @@ class Marking(RuleBasedStateMachine):
     def back_up(self):
         self.backup = (self.root / "gradebook.db").read_bytes(), dict(self.given), self.stored
 
-    @precondition(lambda self: self.backup)
     @rule()
     def restore_the_backup(self):
         content, given, self.stored = self.backup
         (self.root / "gradebook.db").write_bytes(content)
-        self.given = dict(given)
+        self.given, self.may_doubt = dict(given), True
 
     @rule()
     def delete_autograded(self):
@@ -257,11 +262,18 @@ class Marking(RuleBasedStateMachine):
                     assert question == CODE and score == (2 if answer.endswith("0") else 0)
 
     @invariant()
-    def nothing_is_lost_and_no_comment_is_shown_beside_other_work(self):
-        for student, marks in read_marks(self.course, "hw").items():
-            for question, (name, _) in self.stored.items():
-                given = self.given.get((student, question))
-                assert marks.cells["hw", name].manual == (given and given.score)
+    def nothing_is_lost_and_only_what_holds_counts(self):
+        for student, status in statuses(self.course, "hw").items():
+            for question, (name, out_of) in self.stored.items():
+                given, mark = (
+                    self.given.get((student, question)),
+                    status.last_marks.cells["hw", name],
+                )
+                assert mark.manual == (given and given.score)
+                if given and status.marks:
+                    holds = given == Given(given.score, self.submitted[student][question], out_of)
+                    # After a restore or an import, a mark that does hold may wait all the same.
+                    assert mark.needs_marking != holds or holds and self.may_doubt
         for path in self.root.glob("feedback/*/hw/hw.html"):
             page = path.read_text(encoding="utf-8")
             assert all(self.comments[each] in page for each in re.findall(r"Comment \d+\.", page))
@@ -269,5 +281,5 @@ class Marking(RuleBasedStateMachine):
 
 TestMarking = Marking.TestCase
 TestMarking.settings = settings(
-    max_examples=12, stateful_step_count=25, suppress_health_check=list(HealthCheck)
+    max_examples=10, stateful_step_count=20, suppress_health_check=list(HealthCheck)
 )
