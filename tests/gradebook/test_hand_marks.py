@@ -212,3 +212,14 @@ def test_removing_a_student_removes_their_rows_from_every_table(tiny_course):
     with closing(sqlite3.connect(tiny_course.root / "gradebook.db")) as database:
         everything = "\n".join(database.iterdump())
     assert "sample-01" not in everything and status(tiny_course, "sample-02").final
+
+
+def test_an_edit_that_was_built_and_then_undone_leaves_no_trace_after_grading(tiny_course):
+    Grader(tiny_course).give("sample-01")
+    master = tiny_course.source("tiny") / "tiny.ipynb"
+    original = master.read_bytes()
+    change_master(tiny_course, lambda m: cell(m, "why")["metadata"]["nbgrader"].update(points=4))
+    save_structure(Assignment(tiny_course, "tiny"))
+    master.write_bytes(original)
+    assert status(tiny_course).final is None
+    assert grade(tiny_course).marks["sample-01"].points == 10

@@ -223,7 +223,12 @@ class Marking(RuleBasedStateMachine):
     def import_a_file(self):
         content, meant = self.files.pop(0)
         (self.root / "marks.json").write_text(content)
-        printed = str(import_marks(answer_cache(self.course, "hw"), [self.root / "marks.json"]))
+        try:
+            printed = str(import_marks(answer_cache(self.course, "hw"), [self.root / "marks.json"]))
+        except CourseError as error:
+            assert "Run `logitlab grade hw`" in str(error)
+            self.files.insert(0, (content, meant))
+            return
         taken, self.may_doubt = set(), True
         for student, marks in read_marks(self.course, "hw").items():
             for question in WRITTEN:

@@ -26,7 +26,17 @@ from logitlab.gradebook.store import (
     gradebook_cells,
     submitted_notebooks,
 )
-from logitlab.gradebook.tables import CELLS, CLAIMS, ENTRIES, RUBRICS, about, put, remove, rows
+from logitlab.gradebook.tables import (
+    CELLS,
+    CLAIMS,
+    ENTRIES,
+    GRADED,
+    RUBRICS,
+    about,
+    put,
+    remove,
+    rows,
+)
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest
 
@@ -54,6 +64,9 @@ def update_structure(session: Session, assignment: Assignment) -> None:
     after = MarkStore(session, name)
     _carry_entries(before, after, moved)
     after.save()
+    if moved or _points(before) != _points(after):
+        # Grading is due even if the edit is undone, or the gradebook would keep these cells.
+        session.execute(GRADED.update().filter_by(assignment=name).values(inputs=""))
     for gone in {key for _, key, _ in before} - new.keys():
         session.execute(ENTRIES.delete().filter_by(**about(name, gone)))
     for table in (RUBRICS, CLAIMS) if moved else ():
@@ -67,6 +80,10 @@ def update_structure(session: Session, assignment: Assignment) -> None:
         session.execute(CELLS.delete().filter_by(assignment=name))
         found = (about(name, key) | {"text": own[0], "cell_id": own[1]} for key, own in new.items())
         put(session, CELLS, *found)
+
+
+def _points(store: MarkStore) -> dict[CellKey, float]:
+    return {key: mark.points for _, key, mark in store}
 
 
 def renamed(old: Identities, new: Identities) -> dict[CellKey, CellKey]:
