@@ -41,6 +41,7 @@ class FlagKind(enum.Enum):
     GIVEN_EDITED = FlagRule(
         "These given cells were edited, and have been put back: {cells}.", is_about_upload=True
     )
+    ANSWERS_MOVED = FlagRule("These answers were found in {detail}: {cells}.", is_about_upload=True)
     GIVEN_MOVED = FlagRule(
         "Given cells were moved or deleted, so added cells may have run out of turn.",
         is_about_upload=True,
@@ -61,6 +62,16 @@ class FlagKind(enum.Enum):
         holds_back=True,
     )
     NEEDS_KERNEL = FlagRule("It needs {detail}, which grading didn't offer.", holds_back=True)
+    NEWER_PYTHON = FlagRule(
+        "It uses {detail}, which the grader's Python lacks. Install logitlab on a newer Python "
+        "and grade it again with --force, or mark it by hand.",
+        holds_back=True,
+    )
+    UNGRADED_WORK = FlagRule(
+        "{detail} wasn't graded, and may have answers to {cells}. If it has, copy them into the "
+        "submitted notebook and grade again.",
+        holds_back=True,
+    )
     SEARCH_FAILED = FlagRule(
         "The search for a small slip in {cells} didn't finish, so see whether it deserves part "
         "marks.",

@@ -10,6 +10,7 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.flags import Flag, FlagKind
 from logitlab.notebook.cells import Cell
 from logitlab.runners.job import Job, Run
+from logitlab.submission.newer_python import newer_features
 
 # Code that raises these here may well work on the student's own machine.
 UNAVAILABLE = re.compile(r"\b(?:FileNotFound|Permission)Error\b")
@@ -26,6 +27,7 @@ def flags_for_run(
         *_grouped(FlagKind.REARRANGED, improved),
         *_changed_data(code, lost),
         *_missing_packages(code, [*job.deps, *assignment.support], run),
+        *_newer_python(code, job.deps),
         *_unavailable(code, lost, run),
         *_limits_hit(run, FlagKind.STOPPED_WITH_LOSS if lost else FlagKind.STOPPED),
     ]
@@ -48,6 +50,14 @@ def _missing_packages(cells: list[Cell], files: Collection[str], run: Run) -> li
     missing |= {name for name in imported - local - sys.modules.keys() if not find_spec(name)}
     names = ", ".join(sorted(missing))
     return [Flag(FlagKind.MISSING_PACKAGE, detail=names)] if missing else []
+
+
+def _newer_python(cells: list[Cell], files: dict[str, bytes]) -> list[Flag]:
+    sources = [cell.source for cell in cells if cell.is_code and cell.is_editable]
+    if sources:
+        sources += [c.decode(errors="replace") for n, c in files.items() if n.endswith(".py")]
+    features = sorted({feature for source in sources for feature in newer_features(source)})
+    return [Flag(FlagKind.NEWER_PYTHON, detail=", ".join(features))] if features else []
 
 
 def _changed_data(cells: list[Cell], lost: dict[str, str]) -> list[Flag]:

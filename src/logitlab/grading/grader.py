@@ -27,8 +27,10 @@ from logitlab.runners.job import Abandoned, Run
 from logitlab.runners.runner import Runner, open_runner
 from logitlab.runners.sandbox.isolation import Isolation
 from logitlab.submission.loose_work import LooseWork, other_files
-from logitlab.submission.match_files import MatchedFiles, match_files
+from logitlab.submission.match_files import MatchedFiles, add_moved_answers, match_files
+from logitlab.submission.newer_python import backport, backport_modules
 from logitlab.submission.rebuild import Rebuilt, rebuild
+from logitlab.submission.ungraded import flags_for_ungraded_files
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree, replace_tree
 from logitlab.support.parallel import in_parallel
@@ -107,6 +109,7 @@ class Grader:
         )
         try:
             found = match_files(self.assignment, submission)
+            add_moved_answers(self.assignment, found)
             files = other_files(self.assignment, submission, found)
             notebooks = self._grade_notebooks(submission, found, files)
             result.flags += _file_flags(found, notebooks)
@@ -134,7 +137,7 @@ class Grader:
             shared = {f"{name}.ipynb": submission.files[c.file] for name, c in found.chosen.items()}
         for name in assignment.masters:
             if name in rebuilt:
-                beside = submission.beside(found.chosen[name].file) | shared
+                beside = backport_modules(submission.beside(found.chosen[name].file)) | shared
                 notebook = self._grade_notebook(name, rebuilt[name], beside, loose)
                 notebook.flags[:0] = rebuilt[name].flags
             elif found.chosen and not found.unusable:
@@ -142,6 +145,9 @@ class Grader:
             else:
                 causes = " ".join(found.unusable[:5]) or "No notebook was handed in."
                 notebook = self._blank(name, None, Flag(FlagKind.NO_MARK, detail=causes))
+            notebook.flags += flags_for_ungraded_files(
+                assignment, submission, found, name, notebook.results
+            )
             shared |= notebook.written
             notebook.cells += loose.listing()
             notebooks[name] = notebook
@@ -177,16 +183,15 @@ class Grader:
         return GradedNotebook([notice, *cells], results, list(flags))
 
     def _run(self, name: str, rebuilt: Rebuilt, files: dict[str, bytes]) -> tuple[Run, list[Flag]]:
-        whole = cells = rebuilt.cells
-        if not self.assignment.conventions.runs_cells_as_written:
-            # Without %%time and its like, which would hide a cell's code from the tests.
-            whole = [
-                replace(c, source=plain_python(c.source))
-                if c.is_code and c.id in rebuilt.written
-                else c
-                for c in rebuilt.cells
-            ]
-            cells = whole if rebuilt.needs_experiments() else without_experiments(whole)
+        as_written = self.assignment.conventions.runs_cells_as_written
+        # %%time and its like would hide a cell's code from the tests.
+        whole = [
+            replace(c, source=backport(c.source if as_written else plain_python(c.source)))
+            if c.is_code and c.id in rebuilt.written
+            else c
+            for c in rebuilt.cells
+        ]
+        cells = whole if as_written or rebuilt.needs_experiments() else without_experiments(whole)
         job = self.reference.job(name, cells, files)
         run, improved = run_and_retry(self.runner, job)
         if self.run_all and cells is not whole:

@@ -32,10 +32,10 @@ class LooseWork:
     @property
     def places(self) -> list[str]:
         """Where an answer may be, when its own cell is blank."""
-        return ["other cells"] * bool(self._cells) + self._free[:3]
+        return (["other cells"] if self._cells else []) + self._free[:3]
 
     def digest_of(self, cell: Cell, notebook: Rebuilt) -> str:
-        """Stands for all that a marker reads for this answer or task."""
+        """Return a digest of all that a marker reads for this answer or task."""
         cells, files = [cell], [name for name in self.files if _is_named(name, cell.source)]
         if not cell.is_answer:
             cells = [each for each in notebook.cells if each.is_answer]
@@ -49,11 +49,11 @@ class LooseWork:
         return digest([*texts, *(self.files[name] for name in files)])
 
     def listing(self) -> list[Cell]:
-        """A cell that shows the pictures that no answer shows, and links to the other files."""
+        """Return a cell that shows the pictures that no answer shows, and links to other files."""
         lines = ["**Also handed in**"]
         for name in self._free[:MOST_LISTED]:
             label = "".join(c if c.isalnum() or c in " ./-" else " " for c in name)
-            shown = "!" * _is_picture(name)
+            shown = "!" if _is_picture(name) else ""
             lines.append(f"{shown}[{label}]({quote(name, errors='replace')})")
         return [Cell("markdown", "\n\n".join(lines), ASIDE)] if self._free else []
 
@@ -61,7 +61,7 @@ class LooseWork:
 def other_files(
     assignment: Assignment, submission: Submission, found: MatchedFiles
 ) -> dict[str, bytes]:
-    """By their names in autograded/: everything but the graded notebooks and their copies."""
+    """Return all but the graded notebooks and their copies, by their names in autograded/."""
     graded = {submission.files[candidate.file] for candidate in found.chosen.values()}
     reserved = {RESULT_FILE, ASIDE, *(name.partition("/")[0] for name in assignment.support)}
     files = {}

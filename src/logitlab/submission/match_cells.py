@@ -1,4 +1,4 @@
-"""Which of the course's cells each submitted cell is, whatever has been done to the notebook."""
+"""Matching submitted cells to the course's: by label, then by text, then by what they define."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from logitlab.checks.names import names_in, statements_in
 from logitlab.notebook.cells import Cell
+from logitlab.submission.newer_python import backport
 
 # The share of a given cell's words that an edited copy still has, in their order.
 KEPT_WHEN_EDITED = 0.6
@@ -16,7 +17,7 @@ LAB_IMPORT = re.compile(r"\Aimport \w+_lab\n\n")
 
 
 def _words(source: str) -> list[str]:
-    """A cell is the same one with or without the import of the support package."""
+    """Return a cell's words, less the import of the support package, which it may lack."""
     return LAB_IMPORT.sub("", source).split()
 
 
@@ -54,7 +55,7 @@ class MatchedCells:
 def match_cells(
     released: list[Cell], submitted: list[Cell], defines: dict[str, set[str]]
 ) -> MatchedCells:
-    """`defines` holds the names that each code answer must bind."""
+    """Match the cells. `defines` holds the names that each code answer must bind."""
     found = MatchedCells(released, submitted)
     _by_labels(found)
     _by_text(found)
@@ -110,7 +111,7 @@ def _by_text(found: MatchedCells) -> None:
 
 
 def _lost_given_cells(found: MatchedCells) -> Iterator[tuple[int, list[int]]]:
-    """Each given cell that isn't found yet, and the unknown cells of its kind where it belongs."""
+    """Yield each unmatched given cell, and the unmatched cells of its kind where it belongs."""
     for index, cell in enumerate(found.released):
         if index not in found.holder and not cell.is_answer:
             before = max((i for i in found.holder if i < index), default=None)
@@ -122,7 +123,7 @@ def _lost_given_cells(found: MatchedCells) -> Iterator[tuple[int, list[int]]]:
 
 
 def _by_likeness(found: MatchedCells, defines: dict[str, set[str]]) -> None:
-    """Given cells that have been edited, and have no label to go by."""
+    """Match the given cells that have been edited, and have no label to go by."""
     for index, positions in _lost_given_cells(found):
         original = found.released[index].source
         kept = {}
@@ -138,7 +139,7 @@ def _by_likeness(found: MatchedCells, defines: dict[str, set[str]]) -> None:
 
 @lru_cache(maxsize=4096)
 def _share_kept(original: str, edited: str) -> float:
-    """0 where too little is kept for the one to be a copy of the other."""
+    """Return the share of the original's words that is kept, or 0 if it is too small."""
     before, after = (_words(source)[:MOST_WORDS_COMPARED] for source in (original, edited))
     # Counting rules most pairs out, and is far quicker than lining them up.
     if not before or sum(map(set(after).__contains__, before)) < KEPT_WHEN_EDITED * len(before):
@@ -149,7 +150,7 @@ def _share_kept(original: str, edited: str) -> float:
 
 
 def _by_position(found: MatchedCells) -> None:
-    """A cell that students may rewrite. Put back beside their version, it could undo that."""
+    """Match cells that students may rewrite. Put back beside theirs, one could undo that."""
     for index, positions in _lost_given_cells(found):
         cell = found.released[index]
         if cell.is_editable and cell.is_code:
@@ -160,11 +161,12 @@ def _by_position(found: MatchedCells) -> None:
 
 
 def _defining(found: MatchedCells, index: int, wanted: set[str]) -> int | None:
-    """The last cell that binds the answer's names before its test does the marking, if any does."""
+    """Return the last cell that binds the answer's names above its test, else the first below."""
     candidates = [
         position
         for position, cell in enumerate(found.submitted)
-        if position not in found.place and cell.is_code and wanted <= names_in(cell.source).binds
+        if position not in found.place and cell.is_code
+        if wanted <= names_in(backport(cell.source)).binds
     ]
     test = next((i for i, cell in enumerate(found.released) if i > index and cell.is_test), None)
     limit = found.holder.get(test, len(found.submitted)) if test else len(found.submitted)
@@ -173,7 +175,7 @@ def _defining(found: MatchedCells, index: int, wanted: set[str]) -> int | None:
 
 
 def _following(found: MatchedCells, index: int) -> int | None:
-    """The first cell of the student's own between a question and the course's next cell."""
+    """Return the student's first own cell between a question and the course's next cell."""
     start = found.holder.get(index - 1, found.holder.get(index))
     for position in range(start + 1, len(found.submitted)) if start is not None else ():
         cell = found.submitted[position]

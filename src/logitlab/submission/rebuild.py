@@ -1,4 +1,4 @@
-"""The course's notebook with a student's answers and own cells put into it."""
+"""Putting a student's answers and own cells into the course's notebook."""
 
 import textwrap
 from collections import defaultdict
@@ -38,7 +38,7 @@ class Rebuilt:
 
 
 def rebuild(found: MatchedCells, leading: int) -> Rebuilt:
-    """`leading` counts the cells that have run before any of the student's can."""
+    """Return the notebook to run. The first `leading` cells run before any of the student's."""
     rebuilt = Rebuilt()
     added = _added_cells(found, leading)
     edited = [
@@ -65,7 +65,8 @@ def rebuild(found: MatchedCells, leading: int) -> Rebuilt:
         if not cell.id:
             cell.id = f"{ADDED}{number}"
             rebuilt.written.add(cell.id)
-            rebuilt.loose += [cell] * _says_something(cell)
+            if _says_something(cell):
+                rebuilt.loose.append(cell)
     rebuilt.flags = _flags(found, rebuilt, edited)
     return rebuilt
 
@@ -81,7 +82,7 @@ def _merged(original: Cell, submitted: Cell | None) -> Cell:
 
 
 def _added_cells(found: MatchedCells, leading: int) -> dict[int, list[Cell]]:
-    """The student's own cells, by the index of the released cell that they follow."""
+    """Return the student's own cells, by the index of the released cell that they follow."""
     answers = {p: i for i, p in found.holder.items() if found.released[i].is_answer}
     added: dict[int, list[Cell]] = defaultdict(list)
     slot = -1
@@ -120,7 +121,7 @@ def _copies_of(found: MatchedCells, index: int) -> list[Cell]:
 
 
 def _code_added_to(found: MatchedCells, index: int) -> Cell | None:
-    """What a student put into a given cell, where locks don't hold, apart from changes to it."""
+    """Return the new statements that a student put into a given cell."""
     if not found.released[index].is_code:
         return None
     given = [cell for cell in found.released if cell.is_code and not cell.is_answer]
@@ -141,7 +142,7 @@ def _is_new(statement: str, taken: set[str]) -> bool:
 
 
 def _text_added_to(found: MatchedCells, index: int) -> Cell | None:
-    """Words that a student typed into a given cell, such as an answer in its question."""
+    """Return words typed into a given cell, such as an answer in its question."""
     original = found.released[index]
     lines = {_bare(line) for line in original.source.split("\n")}
     copies = _copies_of(found, index)
@@ -160,12 +161,12 @@ def _text_added_to(found: MatchedCells, index: int) -> Cell | None:
 
 
 def _bare(line: str) -> str:
-    """A line that is only respaced or commented out says nothing new."""
+    """Return a line without its spaces or a leading #, which say nothing new."""
     return "".join(line.split()).lstrip("#")
 
 
 def _says_something(cell: Cell) -> bool:
-    """Bare code is accounted for by being run. Comments, text or a picture could be an answer."""
+    """Return whether it has comments, text or a picture, any of which could be an answer."""
     pictured = any(picture_in(output.get("data")) for output in cell.outputs)
     return not cell.is_code or pictured or has_words(cell.source)
 

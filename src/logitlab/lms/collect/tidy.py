@@ -60,7 +60,7 @@ class Tidier:
                 unusable += found.unusable
                 for notebook, candidate in found.chosen.items():
                     versions[f"{notebook}.ipynb"].append(
-                        NotebookCopy(parts, content, candidate.merit[0])
+                        NotebookCopy(parts, content, candidate.answered)
                     )
                 if not found.chosen:
                     rest.append((parts, content))
