@@ -129,9 +129,8 @@ def add_moved_answers(assignment: Assignment, matched: MatchedFiles) -> None:
             else:
                 cells.append(new)
         if moved:
-            matched.chosen[notebook] = _as_notebook(
-                assignment, notebook, own.file, [*chain(*cells)]
-            )
+            filled = list(chain(*cells))
+            matched.chosen[notebook] = _as_notebook(assignment, notebook, own.file, filled)
             names = tuple(released[index].grade_id for index in moved)
             matched.flags.append(Flag(FlagKind.ANSWERS_MOVED, notebook, names, other.file))
 

@@ -10,15 +10,15 @@ import sys
 from contextlib import suppress
 from functools import lru_cache
 
-from logitlab.checks.names import parsed, statements_in
+from logitlab.checks.names import parsed, statements, statements_in
 
 STRING = r"""(?P<prefix>(?<!\w)[rbuftRBUFT]{1,2})?(?P<quote>'''|\"\"\"|'|")"""
 TOKEN = re.compile(rf"{STRING}|#.*|!=|[][(){{}}!:\n]")
 F_STRING = re.compile(r"""\b(?:f|fr|rf)['"]""", re.IGNORECASE)
 NEW_SYNTAX = [
-    (12, "type parameters", r"^\s*(?:def +\w+\[.+\] *\(|class +\w+\[.+\] *[(:])"),
-    (12, "a type statement", r"^\s*type +\w+(?:\[.+\])? *="),
-    (14, "except without brackets", r"^\s*except +[\w.]+ *,[\w., ]+:"),
+    (12, "type parameters", r"^[ \t]*(?:def +\w+\[.+\] *\(|class +\w+\[.+\] *[(:])"),
+    (12, "a type statement", r"^[ \t]*type +\w+(?:\[.+\])? *="),
+    (14, "except without brackets", r"^[ \t]*except +[\w.]+ *,[\w., ]+:"),
 ]
 NEW_NAMES = {
     12: ["itertools.batched", "math.sumprod", "random.binomialvariate", "typing.override"],
@@ -49,10 +49,11 @@ def backport_modules(files: dict[str, bytes]) -> dict[str, bytes]:
 def newer_features(source: str) -> list[str]:
     """Return what the code uses and this Python lacks, each with the version that has it."""
     found: list[tuple[int, str]] = []
-    if code := "\n".join(statements_in(source)):
+    if statements(source):
         for version, names in NEW_NAMES.items():
             for module, name in (each.split(".") for each in names):
-                if re.search(rf"\b{module}(?:\.| import .*\b){name}\b", code):
+                used = rf"\b{module}(?:\.| import .*\b){name}\b"
+                if name in source and re.search(used, "\n".join(statements_in(source))):
                     found.append((version, f"{module}.{name}"))
     else:
         found += [(v, what) for v, what, pattern in NEW_SYNTAX if re.search(pattern, source, re.M)]

@@ -46,14 +46,11 @@ class StudentFinder:
         lettered = [span for span in specific if not all(words[i].isdigit() for i in span)]
         for spans in filter(None, (list(mentions), specific, lettered)):
             if people := set.intersection(*(mentions[span] for span in spans)):
-                sure = (
+                return [
                     person
-                    for person in people
-                    if any(
-                        self._is_sure(person, label, span, common, is_generated) for span in spans
-                    )
-                )
-                return sorted(sure, key=str)
+                    for person in sorted(people, key=str)
+                    if any(self._is_sure(person, label, s, common, is_generated) for s in spans)
+                ]
         return sorted({person for span in specific for person in mentions[span]}, key=str)
 
     def _mentions(self, words: list[str]) -> dict[range, set[Person]]:
@@ -84,9 +81,8 @@ class StudentFinder:
         # An unknown word that is joined on makes another login or name: ann-lee, Mary Ann Lee.
         joiners = ("-", ".", "'", "_") if is_generated else ("-", ".", "'")
         for side, gap in (span.start - 1, gaps[span.start]), (span.stop, gaps[span.stop]):
-            if (side in unknown and gap in joiners) or (
-                side in strange and gap == " " and not is_id
-            ):
+            extends_name = side in strange and gap == " " and not is_id
+            if extends_name or (side in unknown and gap in joiners):
                 return False
         # Beside a stranger's name, a login such as ann says nothing, and a number needs a name.
         if is_id and strange and name and len(mention) == 1:
