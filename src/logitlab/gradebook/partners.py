@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from logitlab.course.folder import Course
 from logitlab.course.people import People, Person
-from logitlab.course.receipt import read_receipt
+from logitlab.course.receipt import receipt_or_empty
 from logitlab.gradebook.connection import read, transact
 from logitlab.gradebook.students import read_students
 from logitlab.gradebook.tables import PARTNERS, put, rows
@@ -16,7 +16,7 @@ def save_partners(course: Course, assignment: str, groups: Mapping[str, Iterable
     """Replace the saved groups. Members who handed nothing in are passed over."""
     known = read_students(course)
     people = People(
-        read_receipt(course.submitted(student, assignment)).person(
+        receipt_or_empty(course.submitted(student, assignment)).person(
             known.get(student, Person(student))
         )
         for student in course.students(assignment)

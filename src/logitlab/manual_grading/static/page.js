@@ -281,7 +281,7 @@ function showWho() {
     href: "#" + new URLSearchParams(many ? { question: question.id, answer: id, alone: 1 } : { student: id }),
   });
   const links = card?.names && (many || showNames) ? ids.slice(0, 50).map(link) : [];
-  $("names").replaceChildren(many ? `${ids.length} students wrote this` : "", ...links);
+  $("names").replaceChildren(...many ? [`${ids.length} students wrote this`] : [], ...links);
   if (card?.marker && card.mark.finished) $("names").prepend(`Marked by ${card.marker}. `);
 }
 
