@@ -84,6 +84,8 @@ def on_our_page(page: Any, course: Course, home: Path, count: int) -> tuple[floa
             for key in keys:
                 page.keyboard.press(key)
                 page.wait_for_function("() => !pending")
+            if not keys:
+                page.wait_for_function("() => performance.now() - shownAt > DOUBLE_PRESS")
             page.keyboard.press("Enter")
             waits.append(page.evaluate("waited") / 1000)
         page.goto("about:blank")

@@ -149,6 +149,7 @@ PIECES += [
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_no_markdown_becomes_active_content(source):
     assert active_content(prose(source)) == []
+    assert active_content(comment(source) + comment(f"${source}\\$")) == []
 
 
 def visible(html):

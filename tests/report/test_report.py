@@ -3,9 +3,10 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from helpers.browser import CHROMIUM, browser_page
 from helpers.lms import Grader, mark_by_hand
 from helpers.marking import Marker, answer_cache, write_class
-from helpers.tiny import WRONG_SIGN, grade, statuses, submit
+from helpers.tiny import WRONG_SIGN, configure, grade, statuses, submit
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -138,7 +139,7 @@ def test_the_page_leads_with_the_hardest_exercise_and_its_mistake(tiny_course):
     text = Page(write_report(tiny_course, "tiny", None)).text
     title = Assignment(tiny_course, "tiny").masters["tiny"].titles["squash"]
     assert f"What to reteach {title}: the class earned 25% of its points, and 3 of 4 lost" in text
-    assert re.search("2wrong sign Hint on wrong sign. ?sample-1 · sample-2", text)
+    assert re.search("2wrong sign They were told: Hint on wrong sign. ?sample-1 · sample-2", text)
     assert text.index("Hint on wrong sign.") < text.index("Hint on rare.")
 
 
@@ -201,3 +202,25 @@ def test_a_test_that_the_instructors_solution_fails_is_left_out():
     unfair = status_with("a", 0, [Flag(FlagKind.REFERENCE_FAILS, "nb", ("test",))])
     analysis = analyse([TEST], [unfair, status_with("b", 2)], {})
     assert (analysis.unfair, analysis.hardest, analysis.shares) == ([TEST], [], [])
+
+
+def test_late_students_are_named_and_the_page_prints_whole(tiny_course):
+    for student, day in (("sample-01", 6), ("sample-02", 8)):
+        Grader(tiny_course).give(student, squash=0)
+        (tiny_course.submitted(student, "tiny") / "timestamp.txt").write_text(
+            f"2026-02-0{day} 12:00"
+        )
+    due = 'c.Deadlines.due = {"tiny": "2026-02-06 17:00 UTC"}'
+    path = write_report(
+        configure(tiny_course, due, "c.Deadlines.percent_per_day = 10"), "tiny", None
+    )
+    assert "Late work sample-02: 2 days, 1 off Work that" in Page(path).text
+    if not CHROMIUM:
+        pytest.skip("chromium isn't on PATH, nor named in CHROMIUM")
+    with browser_page(680) as page:  # The printable width of A4.
+        page.goto(path.as_uri())
+        page.emulate_media(media="print")
+        assert page.evaluate(
+            "[...document.querySelectorAll('main *')].every((part) =>"
+            " part.checkVisibility() && part.getBoundingClientRect().right <= innerWidth)"
+        )

@@ -18,13 +18,14 @@ from logitlab import handover
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
 from logitlab.course.gradebook_url import gradebook_url, is_misread
-from logitlab.course.record import RECORD_FILE
+from logitlab.course.result import RESULT_FILE
 from logitlab.gradebook.connection import transact
-from logitlab.gradebook.status import read_statuses
+from logitlab.gradebook.status import SubmissionStatus, read_statuses
 from logitlab.handover.marker_notes import NotesExporter
 from logitlab.support.errors import CourseError
 from logitlab.support.sheet import number
 
+Row = dict[str, Any]
 CONVERTERS = {
     "GenerateAssignment": handover.Build,
     "Autograde": handover.Grade,
@@ -36,7 +37,7 @@ def is_ours(directory: CourseDirectory) -> bool:
     if "logitlab" in str(directory.config.Autograde.get("exporter_class")):
         return True
     folders = glob.escape(directory.format_path(directory.autograded_directory, "\0", "\0"))
-    return any(glob.iglob(str(Path(folders.replace("\0", "*"), RECORD_FILE))))
+    return any(glob.iglob(str(Path(folders.replace("\0", "*"), RESULT_FILE))))
 
 
 def gradebook_of(directory: CourseDirectory) -> str:
@@ -70,23 +71,32 @@ class CourseAPI(NbGraderAPI):
     def get_student_submissions(self, student_id: str) -> Any:
         return self._with_statuses(super().get_student_submissions(student_id))
 
-    def _with_statuses(self, submissions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def get_notebook_submissions(self, assignment_id: str, notebook_id: str) -> Any:
+        rows = super().get_notebook_submissions(assignment_id, notebook_id)
+        for row, status in self._statuses(assignment_id, rows):
+            row["needs_manual_grade"] |= status.is_held_back or not status.has_mark
+        return rows
+
+    def _with_statuses(self, submissions: list[Row]) -> list[Row]:
         """Put in our totals and statuses. nbgrader's know of no late penalty or held-back mark."""
-        graded = [each for each in submissions if each["autograded"] and self._is_ours]
+        graded = [each for each in submissions if each["autograded"]]
         for name in {each["name"] for each in graded}:
-            rows = {each["student"]: each for each in graded if each["name"] == name}
-            try:
-                statuses, _ = read_statuses(
-                    Assignment(Course(Path(self.coursedir.root)), name), rows
-                )
-            except CourseError as error:
-                self.log.error("%s is shown without late penalties: %s", name, error)
-                continue
-            for student, status in statuses.items():
+            for row, status in self._statuses(name, [e for e in graded if e["name"] == name]):
                 if status.last_marks:
-                    rows[student]["score"] = float(number(status.last_marks.total))
-                    rows[student]["needs_manual_grade"] = not status.final
+                    row["score"] = float(number(status.last_marks.total))
+                    row["needs_manual_grade"] = not status.final
         return submissions
+
+    def _statuses(self, name: str, rows: list[Row]) -> list[tuple[Row, SubmissionStatus]]:
+        if not self._is_ours:
+            return []
+        try:
+            assignment = Assignment(Course(Path(self.coursedir.root)), name)
+            found, _ = read_statuses(assignment, [row["student"] for row in rows])
+        except CourseError as error:
+            self.log.error("%s is shown without late penalties: %s", name, error)
+            return []
+        return [(row, found[row["student"]]) for row in rows if row["student"] in found]
 
 
 def _exporter(handler: Any) -> Any:

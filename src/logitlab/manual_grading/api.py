@@ -42,9 +42,9 @@ class MarkingApi:
         """Count the students whose answers to each question are still to mark."""
 
         def count(editor: QuestionEditor) -> int:
-            rows = editor.marks.read()
-            groups = self._cache.groups(editor.session, editor.question, rows)
-            return sum(len(group) for group in groups if rows[group[0]].waiting)
+            graded, name = self._cache.graded, editor.question.id
+            waiting = [student for student, row in editor.marks.read().items() if row.waiting]
+            return sum(each in graded and name in graded[each].written for each in waiting)
 
         return {each.id: self._edit(each.id, count) for each in self._cache.by_hand}
 

@@ -21,6 +21,7 @@ from logitlab.support.listing import section
 from logitlab.support.sheet import number
 
 LARGEST_FILE = 50 * MB
+UNGRADED = Stage.NOT_GRADED, Stage.CHANGED
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def import_marks(cache: AnswerCache, paths: list[Path]) -> ImportSummary:
     with course.exclusively():
         summary = transact(course, take_all)
         statuses, _ = read_statuses(cache.assignment)
-    summary.ungraded = [who for who, each in statuses.items() if each.stage is Stage.CHANGED]
+    summary.ungraded = [who for who, each in statuses.items() if each.stage in UNGRADED]
     return summary
 
 
@@ -201,7 +202,10 @@ class _Importer:
                 row, entry = rows.get(student), self._entry(editor, student, self._marker, mark)
                 if at <= last.at:
                     self._known += 1
-                elif not row or last.work != self._cache.version_of(student, question):
+                elif not row or last.work not in (
+                    row.work,
+                    self._cache.version_of(student, question),
+                ):
                     self._summary.changed.append(entry)
                 elif row.mark in (last.was, mark, HandMark()):
                     accepted[mark][student], last.was, last.at = last.work, mark, at

@@ -108,8 +108,14 @@ def comment(text: str) -> Markup:
     """Render text exactly as it was typed, apart from `code` and $formulas$."""
     parts = SPAN.split(text)
     parts[::2] = map(escape, parts[::2])
-    parts[1::2] = map(_markdown.renderInline, parts[1::2])
+    parts[1::2] = map(_span, parts[1::2])
     return Markup(f'<span class="typed">{"".join(parts)}</span>')
+
+
+def _span(typed: str) -> str:
+    if typed.startswith("`"):
+        return sentences(typed)
+    return formulas.formula(typed.strip("$"), {"display_mode": typed.startswith("$$")})
 
 
 def as_markdown(text: str) -> str:

@@ -129,6 +129,7 @@ async function open(move, { to = question, answer = card?.id, alone = false } = 
   [view, question] = [reply, to];
   card = view.card && { ...view.card, question: to.id, alone, saved: view.card.mark, first: view.card.mark };
   if (isNew || card?.id !== left?.id) shownAt = performance.now();
+  else if (card && card.students[card.id] !== left.students[card.id]) pause(REGRADED);
   if (isNew) showQuestion();
   restoreDraft();
   showCard();

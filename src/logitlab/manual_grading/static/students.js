@@ -89,12 +89,11 @@ $("student").onsubmit = (event) => {
   event.preventDefault();
   if (paused) return canMark();
   const form = event.target, row = form.closest(".exercise"), student = pageOf;
-  if (row.isSent) return;
   const { question, students, mark: was } = JSON.parse(form.dataset.sent);
   const fields = typedIn(row).map((field) => [field, field.value]), points = numberIn(form.points);
   const mark = { ticked: [], points, comment: form.comment.value, finished: points !== null, outdated: false };
-  row.isSent = true;
   leaveFor(async () => {
+    row.isSent = true;
     const { changed, score } = await ask("save", { question, students, was, mark });
     for (const [field, value] of fields) field.defaultValue = value;
     if (changed) throw new Error(REGRADED);
