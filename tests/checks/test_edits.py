@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from logitlab.checks.crashes import explain_crash
 from logitlab.checks.lineage import defining_cell
 from logitlab.checks.names import plain_python
-from logitlab.checks.slips import Clues, small_edits
-from logitlab.checks.slips.remarks import ignored
+from logitlab.checks.slips.edits import small_edits
+from logitlab.checks.slips.program import syntax_error
+from logitlab.checks.slips.scope import Clues
+from logitlab.checks.slips.syntax import retyped, syntax_edits
 from logitlab.checks.steps import Endless, Steps
 from logitlab.course.result import CellResult
 
@@ -55,7 +57,8 @@ def test_any_code_has_the_same_edits_every_time(function, crash, cut):
 )
 def test_a_common_slip_is_one_edit_from_right(wrong, right):
     versions = set()
-    for edit in small_edits(wrong):
+    error = syntax_error(wrong)
+    for edit in syntax_edits(wrong, error) if error else small_edits(wrong):
         try:
             versions.add(ast.dump(ast.parse(edit.applied_to(wrong))))
         except SyntaxError:
@@ -79,6 +82,8 @@ def test_a_common_slip_is_one_edit_from_right(wrong, right):
         ("np.ones(3)[: 3 / 2]", "whole number"),
         ("x = [].append(1)\nlen(x)", "None"),
         ("if True\n    pass", "colon"),
+        ("x\u00a0= 1", "U+00A0 (non-breaking space)"),
+        ("x = “a”", "“ U+201C (left double quotation mark)"),
     ],
 )
 def test_a_crash_is_put_in_a_teachers_words(code, words):
@@ -111,12 +116,16 @@ def test_a_magic_hides_no_code_and_moves_no_line(cell):
     assert defining_cell({"In": ["x = 0", cell, "print(x)"]}, ["x"]) == plain_python(cell)
 
 
-def test_an_argument_that_is_only_stored_counts_as_ignored():
-    source = (
-        "class A:\n    def __init__(self, a, b, c):\n        self.a = a\n        self.b = b\n"
-        "    def f(self):\n        return self.a"
-    )
-    assert ignored(source) == {"b": 4, "c": 2}
+@pytest.mark.parametrize(
+    ("pasted", "typed"),
+    [
+        ("if x:\n\u00a0\u00a0y = 1 − x", "if x:\n  y = 1 - x"),
+        ("d[“w”], d[‘b’] = 'it’s', 1  # “so”", "d[\"w\"], d['b'] = 'it’s', 1  # “so”"),
+        ("y = x²", "y = x²"),
+    ],
+)
+def test_only_the_characters_that_python_refuses_are_retyped(pasted, typed):
+    assert retyped(pasted) == typed
 
 
 @pytest.mark.parametrize(("score", "last"), [(3, "✗ b (0 / 5)"), (4, "(+1)"), (2, "(-1)")])

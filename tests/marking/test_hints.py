@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import pytest
 from helpers.tiny import FULL, RIGHT_SQUASH, WRONG_SIGN, edit_master
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from logitlab.authoring.generated import refresh_support
 from logitlab.course.assignment import Assignment
@@ -26,6 +28,13 @@ name = "the first one only"
 hint = "Use them all."
 zero = true
 code = "def average(z):\\n    return squash(z)[0]"
+
+[[mistake]]
+exercise = "average"
+name = "squashed after averaging"
+hint = "Squash each score first."
+main = true
+code = "def average(z):\\n    return squash(np.mean(z))"
 """
 
 
@@ -41,8 +50,12 @@ class Marker:
     def cells(self, answers):
         return without_display(filled_in(self.assignment, "tiny", answers))
 
-    def results(self, **answers):
-        verdicts = self.runner.run(Job("tiny", self.cells(answers))).verdicts
+    def results(self, helper="", **answers):
+        """`helper` is a cell of the student's own, above the first answer."""
+        cells = self.cells(answers)
+        first = next(i for i, cell in enumerate(cells) if cell.is_answer)
+        cells.insert(first, Cell("code", helper, "helper"))
+        verdicts = self.runner.run(Job("tiny", cells)).verdicts
         return {v.answer: cell_result("tiny", t, v, self.reference[t]) for t, v in verdicts.items()}
 
     def check(self, name, *, without="", **answers):
@@ -85,7 +98,7 @@ SLIPS = {
         2,
         "stub",
     ),
-    "misnamed": (RIGHT_SQUASH.replace("squash", "sqash"), 1, "never defines `squash`"),
+    "misnamed": (RIGHT_SQUASH.replace("squash", "sqash"), 1, "exact name `squash`"),
     "magic": (f"%%time\n{WRONG_SIGN}", 3, "signs"),
     "return in the loop": (
         squash(
@@ -104,7 +117,7 @@ SLIPS = {
             "return s",
         ),
         4,
-        "fixed values",
+        "fixed value `2`",
     ),
 }
 
@@ -123,6 +136,95 @@ def test_one_slip_earns_half_and_its_line_is_named(marker, source, line, words):
 def test_two_slips_earn_less_than_either(marker):
     result = marker.results(squash=squash("e = np.exp(z)", "return 1 / (1 + ee)"))["squash"]
     assert (result.score, result.lines) == (0.75, [2, 3])
+
+
+def test_three_slips_earn_more_than_a_blank(marker):
+    three = squash("e = np.exp(-zz)", "s = 1 / (1 + ee)", "print(s)")
+    result = marker.results(squash=three)["squash"]
+    assert (result.score, result.lines) == (3 / 8, [2, 3, 4])
+
+
+def test_a_typo_beside_a_deeper_mistake_costs_only_its_share(marker):
+    deep = squash("z[:] = 1 / (1 + np.exp(-z))", "return np.asarray(z)")
+    alone = marker.results(squash=deep)["squash"]
+    both = marker.results(squash=deep.replace("np.exp", "np.epx"))["squash"]
+    assert both.score == alone.score / 2 == 1
+
+
+def test_a_mistake_that_the_lesson_is_about_is_no_slip(marker):
+    result = marker.results(average="def average(z):\n    return squash(z.mean())")["average"]
+    assert result.score == 1 and "Squash each score first." in result.hint
+
+
+def test_every_line_that_could_undo_a_slip_is_named(marker):
+    source = (
+        "def average(z):\n    m = len([z])\n    total = np.sum(squash(z))\n    return total / m"
+    )
+    result = marker.results(average=source)["average"]
+    assert {2, 3} <= {*result.lines} and "any one of these" in result.hint
+    assert "out by a factor" not in result.hint
+
+
+def test_no_line_is_blamed_without_evidence(marker):
+    result = marker.results(squash=squash("t = np.arctan(z)", "return np.sinh(t) * t"))["squash"]
+    assert (result.score, result.lines, result.cause) == (0, [], "")
+    assert result.hint.startswith("With z = [-2, 0, 3]: the result is") and "\n" not in result.hint
+
+
+def test_a_helper_in_another_cell_is_blamed_and_not_its_caller(marker):
+    helper = "def decay(z):\n    np.exp(-z)"
+    result = marker.results(helper, squash=squash("e = decay(z)", "return 1 / (1 + e)"))["squash"]
+    assert (result.score, result.lines, result.cause) == (1.5, [], "no return")
+    assert "Line 2 of the cell that begins `def decay(z):`: `np.exp(-z)`" in result.hint
+
+
+@pytest.mark.parametrize(
+    ("helper", "source", "score"),
+    [
+        ("", RIGHT_SQUASH.replace("    ", "\u00a0" * 4), 3),
+        ("", WRONG_SIGN.replace("    ", "\u00a0" * 4), 1.5),
+        ("def one():\n    return\u00a01", RIGHT_SQUASH.replace("1 /", "one() /"), 3),
+    ],
+)
+def test_a_pasted_character_is_named_and_costs_nothing(marker, helper, source, score):
+    results = marker.results(helper, squash=source)
+    assert [each.score for each in results.values()] == [score, 4, 1]
+    assert "U+00A0 (non-breaking space)" in results["squash"].hint
+
+
+HELPER = "def {f}({a}):\n    {c}\n    return {body}"
+ANSWER = "def squash({z}):\n    {c}\n    {e} = {f}({z})\n    return ({gap}1 / (1 +{gap} {e}))"
+NAMES = ["save_best", "plot_it", "dump", "os", "fit", "e", "value_1", "sleep", "target", "update"]
+REMARKS = ["", "# works on the input(s) given above", '"""Calls open(f), then plt.show()."""']
+
+
+@settings(max_examples=12)
+@given(
+    st.sampled_from([("np.exp({a})", 1.5), ("np.epx({a})", 0.75), ("np.tan(np.cos({a}))", 0)]),
+    st.permutations(NAMES),
+    st.sampled_from(REMARKS),
+    st.sampled_from(["", "\n  ", "  # one\n\n"]),
+    st.sampled_from(["above", "below", "in its own cell"]),
+)
+def test_comments_names_layout_and_cells_change_no_mark(marker, work, names, remark, gap, place):
+    (body, score), words = work, dict(zip("faze", names, strict=False), c=remark, gap=gap)
+    helper, answer = HELPER.format(**words, body=body.format(**words)), ANSWER.format(**words)
+    cells = {"above": ["", f"{helper}\n{answer}"], "below": ["", f"{answer}\n\n{helper}"]}
+    helper, answer = cells.get(place, [helper, answer])
+    assert marker.results(helper, squash=answer)["squash"].score == score
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "np.save('last.npy', z)",
+        "with open('log.txt', 'a') as log: print(z, file=log)",
+        "import matplotlib.pyplot as p; figure, axes = p.subplots(); axes.plot(z); p.close(figure)",
+    ],
+)
+def test_an_answer_that_saves_or_draws_is_searched_like_any_other(marker, line):
+    result = marker.results(squash=squash(line, "return 1 / (1 + np.exp(z))"))["squash"]
+    assert (result.score, result.lines) == (1.5, [3])
 
 
 def test_the_share_is_the_instructors_setting(marker):
@@ -154,7 +256,7 @@ def test_a_mistake_that_the_catalogue_rules_out_gets_no_share(marker):
     assert (result.score, result.mistake) == (1, "the first one only")
 
 
-def test_a_search_that_was_cut_short_goes_on_for_the_sake_of_a_second_test(tiny_course):
+def test_a_search_that_cannot_raise_one_test_goes_on_for_the_sake_of_a_second(tiny_course):
     path = tiny_course.source("tiny") / "tiny.ipynb"
     master = json.loads(path.read_text())
     second = copy.deepcopy(master["cells"][3])
@@ -170,7 +272,7 @@ def test_a_search_that_was_cut_short_goes_on_for_the_sake_of_a_second_test(tiny_
     )
     (tiny_course.private / "catalogue" / "tiny.toml").write_text(entry)
     with (path.parent / "tiny_lab" / "examples.py").open("a") as examples:
-        examples.write("from .checks.slips import search\nsearch.FOR_A_GLANCE = 0\n")
+        examples.write("from .checks import diagnosis\ndiagnosis.BUDGET_FOR_A_GLANCE = 0\n")
     refresh_support(tiny_course, "tiny")
     assignment = Assignment(tiny_course, "tiny")
     with open_runner(assignment, best_isolation()) as runner:
@@ -219,7 +321,7 @@ def test_a_failure_beyond_the_check_is_shown_on_inputs_that_mark_nobody(marker):
     cells, hints = marker.cells({"squash": TELLTALE}), set()
     for seed in ("one", "another"):
         verdict = marker.runner.run(Job("tiny", cells, seed=seed)).verdicts["test_squash"]
-        hints.add(marker.explainer.result("tiny", "test_squash", verdict).hint)
+        hints.add(cell_result("tiny", "test_squash", verdict, marker.reference["test_squash"]).hint)
     (hint,) = hints
     assert "passes the visible check" in hint and "With `squash([" in hint
     assert "AssertionError" in hint and "line 4" in hint.lower()
@@ -305,6 +407,36 @@ def test_the_search_leaves_the_notebook_as_it_was(marker):
     cells.insert(next(i for i, cell in enumerate(cells) if cell.is_test), AS_A_STUDENT)
     outputs = marker.runner.run(Job("tiny", cells, marked=False)).outputs
     assert outputs["end"][0]["text"] == "[1. 1. 1.] [0. 0. 0.]\n"
+
+
+def test_a_check_leaves_nested_data_and_files_as_they_were_and_keeps_no_fix(marker):
+    wrong = "hist = {'loss': []}\nopen('log.txt', 'w').write('mine')\n" + squash(
+        "hist['loss'].append(1)",
+        "open('log.txt', 'a').write('more'), np.save('best.npy', z)",
+        "return 1 / (1 + np.exp(z))",
+    )
+    look = "import glob; print(hist, open('log.txt').read(), glob.glob('*.npy'))"
+    cells = marker.cells({"squash": wrong})
+    first = next(i for i, cell in enumerate(cells) if cell.is_test)
+    kept = Cell("code", "print(tiny_lab.examples.checker.latest)", "kept")
+    cells[first:] = [AS_A_STUDENT, cells[first], Cell("code", look, "end"), kept]
+    outputs = marker.runner.run(Job("tiny", cells, marked=False)).outputs
+    assert "Line 6" in outputs[cells[first + 1].id][0]["text"]
+    assert outputs["end"][0]["text"] == "{'loss': []} mine []\n"
+    assert "Line 6" in outputs["kept"][0]["text"] and "(-" not in outputs["kept"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (RIGHT_SQUASH.replace("squash", "Squash"), "sets `Squash`"),
+        (squash("s = 1 / (1 + np.exp(-z))", "raise NotImplementedError()"), "line 3"),
+        (RIGHT_SQUASH.replace(" / ", "\u00a0/ "), "non-breaking space"),
+    ],
+)
+def test_the_check_does_not_call_written_work_unwritten(marker, source, words):
+    shown = marker.check("squash", squash=source)
+    assert shown.startswith("✗ squash") and words.lower() in " ".join(shown.lower().split())
 
 
 def test_a_check_leaves_the_students_random_draws_as_they_were(marker):

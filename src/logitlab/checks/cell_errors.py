@@ -4,17 +4,19 @@ A half-finished notebook then runs from top to bottom. Students' own errors are 
 """
 
 import ast
+import dis
 import os
 import re
 import traceback
 from functools import cache
+from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from IPython import get_ipython
 
+from .crashes import unwritten_function
 from .lineage import cells_run
-from .names import bound_by, parsed
-from .unwritten import unwritten_function
+from .names import bound_by, parsed, statements
 
 if TYPE_CHECKING:
     from .checker import Checker
@@ -34,7 +36,7 @@ def explain_cell_errors(checker: "Checker") -> None:
 
 class RunningCell:
     def __init__(self, checker: "Checker", namespace: dict[str, Any]) -> None:
-        source = "".join(cells_run(namespace)[-1:])
+        source = self.source = "".join(cells_run(namespace)[-1:])
         tree = parsed(source) or ast.Module([], [])
         self.sets = bound_by(tree)
         self.mentions = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
@@ -54,6 +56,8 @@ class Explainer:
         self._awaited: set[str] = set()
         """Names that cells which didn't finish would have set."""
         self._excused: BaseException | None = None
+        self._set_by: dict[str, str | None] = {}
+        """By answer's name, the id of the cell that last set it."""
 
     def handle(self, kind: type, error: BaseException, trace: Any) -> None:
         cell = RunningCell(self._checker, self._shell.user_ns)
@@ -74,6 +78,8 @@ class Explainer:
         excused, self._excused = self._excused, None
         if result is None:
             return
+        if self._is_live:
+            self._note_stale(result)
         if excused is not None and result.error_in_exec is excused:
             result.error_in_exec = None
         elif result.success and (failing := self._failing()):
@@ -81,9 +87,29 @@ class Explainer:
             if cell.is_given and (used := [name for name in failing if name in cell.mentions]):
                 print(f"○ This output comes from {_to_fix(used[0])}")
 
+    def _note_stale(self, result: Any) -> None:
+        """Keep track of the answers that hold the values of an earlier run of their cell."""
+        cell = RunningCell(self._checker, self._shell.user_ns)
+        cell_id, unset = getattr(result.info, "cell_id", None), set[str]()
+        if error := result.error_in_exec:
+            frames = traceback.walk_tb(error.__traceback__)
+            line = next((n for frame, n in frames if frame.f_globals is self._shell.user_ns), 0)
+            unrun = (
+                each for each in statements(cell.source) if (each.tree.end_lineno or 0) >= line
+            )
+            unset = {name for each in unrun for name in each.binds}
+        sets = set() if result.error_before_exec else cell.sets - unset
+        # A cell that was edited may no longer set what it once did.
+        unset |= {name for name, setter in self._set_by.items() if cell_id and setter == cell_id}
+        self._set_by |= dict.fromkeys(sets & cell.answers, cell_id)
+        self._checker.stale = (self._checker.stale | unset & cell.answers) - sets
+
     def _excuse(self, cell: RunningCell, error: BaseException) -> str:
-        """Why a cell can't run yet. Run All carries on after it."""
+        """Return why a cell can't run yet, if it isn't at fault. Run All then carries on."""
         if stub := unwritten_function(error):
+            if not self._checker.unwritten(error, self._shell.user_ns, cell.source):
+                owner = "This cell" if stub == "<module>" else stub
+                return f"○ {owner} stops at the stub's `raise NotImplementedError()`. Delete it."
             if stub == "<module>":
                 return "○ This answer isn't written yet."
             return f"○ This cell needs {stub}, which isn't written yet."
@@ -105,10 +131,11 @@ class Explainer:
         return f"○ This cell needs {_to_fix((used or failing[::-1])[0])}" if failing else ""
 
     def _summary(self, cell: RunningCell, error: BaseException) -> str:
-        """A few lines in place of a traceback through code that the student didn't write."""
+        """Return a few lines to show for a traceback through code that isn't the student's."""
         running = _answers_running(error, cell)
         if isinstance(error, KeyboardInterrupt):
-            where = f" while it ran {running[-1]}. Does every loop there end?" if running else "."
+            looping = " and ".join(dict.fromkeys(_functions_with_loops(error)))
+            where = f" while it ran {looping}. Does every loop there end?" if looping else "."
             return f"○ You interrupted this cell{where}\n  Run it again before the cells below."
         if not (cell.is_given and cell.imports_lab) or _explains_itself(error):
             return ""
@@ -122,7 +149,7 @@ class Explainer:
         )
 
     def _failing(self) -> list[str]:
-        """The names of the answers that failed their latest check, in the notebook's order."""
+        """Return the names of the answers that failed their latest check, in order."""
         latest, exercises = self._checker.latest, self._checker.exercises
         failed = [
             each for name, each in exercises.items() if name in latest and not latest[name].passed
@@ -134,10 +161,23 @@ def _to_fix(name: str) -> str:
     return f"{name}, which didn't pass its check. Fix that first, and run the check again."
 
 
-def _answers_running(error: BaseException, cell: RunningCell) -> list[str]:
+def _own_code(error: BaseException) -> list[CodeType]:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    own = [each.f_code for each in frames if each.f_globals.get("__name__") == "__main__"]
-    return [name for code in own if (name := code.co_qualname.partition(".")[0]) in cell.answers]
+    return [each.f_code for each in frames if each.f_globals.get("__name__") == "__main__"]
+
+
+def _answers_running(error: BaseException, cell: RunningCell) -> list[str]:
+    names = (code.co_qualname.partition(".")[0] for code in _own_code(error))
+    return [name for name in names if name in cell.answers]
+
+
+def _functions_with_loops(error: BaseException) -> list[str]:
+    return [
+        code.co_qualname.partition(".<")[0]
+        for code in _own_code(error)
+        if not code.co_qualname.startswith("<")
+        and any("BACKWARD" in op.opname for op in dis.get_instructions(code))
+    ]
 
 
 def _explains_itself(error: BaseException) -> bool:

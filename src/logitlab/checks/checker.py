@@ -3,27 +3,41 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from . import wording
 from .calls import add_calls, exercise_named, read_calls
-from .diagnosis import STAND_IN, Diagnosis, Failure
-from .exercise import Call, Exercise, Observation
+from .crashes import unwritten_function
+from .diagnosis import (
+    MISSPELT,
+    NEVER_SET,
+    STAND_IN,
+    Diagnosis,
+    Evidence,
+    WrongAnswer,
+    evidence_from,
+)
+from .effects import FileJournal, names_reached, variables_kept
+from .exercise import Example, Exercise, Observation
 from .known import RESULTS_FILE, Known
-from .lineage import defining_cell
-from .names import parsed
+from .lineage import cells_run, defining_cell
+from .names import names_in
 from .pictures import ready_made
-from .slips.bench import Bench
+from .slips.program import Trial, is_blank
+from .slips.search import MOST_EDITS
 from .stand_ins import LIBRARIES, TEXT_TOOLS, find_stand_in
 from .start import prepare_notebook
 from .steps import ENDLESS, Steps, crash_line
-from .unwritten import unwritten_function
+from .summary import summarise
 from .watch import generators_kept
 
 SLIP_SHARE = 0.5
+NOTHING = Example("", lambda _: {}, 0, 0, quiet=False, advice="")
 
 
 class CheckFailed(AssertionError):
@@ -51,6 +65,8 @@ class Checker:
         self.folder = Path(examples_file).parent
         self.exercises: dict[str, Exercise] = {}
         self.latest: dict[str, Diagnosis] = {}
+        self.stale: set[str] = set()
+        """Names that still hold old values, as their cell failed to set them when it last ran."""
         self._calls = read_calls(self.folder)
         for name in self._calls:
             self.exercise(name)
@@ -107,64 +123,73 @@ class Checker:
             )
             return
         namespace, purpose = sys._getframe(1).f_globals, os.environ.get("NBGRADER_EXECUTION")
-        with generators_kept():
-            diagnosis = self.latest[name] = self._checked(name, namespace, purpose == "autograde")
+        diagnosis = self.latest[name] = self.diagnose(name, namespace)
+        if diagnosis.evidence.example is not None and not diagnosis.unwritten:
+            self._add_reason(diagnosis, name, namespace, grading=purpose == "autograde")
         # Validate notices only errors, while an error under autograde would zero the cell.
         if not diagnosis.passed and purpose == "validate":
             raise CheckFailed(diagnosis.message)
-        print(diagnosis.message)
+        if purpose:
+            print(diagnosis.message)
+        else:
+            wording.show_result(diagnosis.message)
 
-    def _checked(self, name: str, namespace: dict[str, Any], grading: bool) -> Diagnosis:
-        diagnosis = self.diagnose(name, namespace)
-        if diagnosis.example is None:
-            return diagnosis
+    def check_all(self, notebook: str = "") -> None:
+        """Say where the notebook stands, and what to hand in."""
+        if not os.environ.get("NBGRADER_EXECUTION"):
+            wording.show_result(summarise(self, sys._getframe(1).f_globals, notebook))
+
+    def _add_reason(
+        self, diagnosis: Diagnosis, name: str, namespace: dict[str, Any], *, grading: bool
+    ) -> None:
         # A hint about this answer would mislead while something that it calls is wrong.
-        if earlier := self._failing_callee(name, diagnosis.example, namespace, grading):
+        if earlier := self._failing_callee(
+            name, diagnosis.evidence.example or 0, namespace, grading
+        ):
             diagnosis.message = (
                 f"✗ {name} uses {earlier}, which doesn't pass its check. Fix that first."
             )
-        elif not grading:
-            # Grading does its own search, once it knows which earlier answers to replace.
-            diagnosis = self.diagnose(name, namespace, seen=diagnosis.seen, repairs=1)
-        return diagnosis
+        # Grading does its own search, once it knows which earlier answers to replace.
+        elif not grading and (cell := self.source(name, namespace)):
+            evidence = self.wrong_answer(name, namespace, cell).on_examples(diagnosis, MOST_EDITS)
+            diagnosis.message = self._failure_message(name, evidence, diagnosis.seen, cell)
 
     def diagnose(
         self,
         name: str,
         namespace: dict[str, Any],
         *,
+        cell: str = "",
         seen: list[Observation] | None = None,
-        repairs: int = 0,
-        earned: float = 0,
+        may_loop: bool = False,
     ) -> Diagnosis:
-        """`seen` saves running the examples again. The others are for `Failure.diagnose`."""
+        """Try an answer on the examples, without a search, and leave the notebook as it was.
+
+        `cell` is its source, where that is known. `seen` saves running the examples again. With
+        `may_loop`, an endless loop is stopped.
+        """
         exercise, known = self.exercises[name], self.known[name]
-        source = self.source(name, namespace)
-        missing = [wanted for wanted in exercise.defines if wanted not in namespace]
-        if source and (missing or parsed(source) is None):
-            seen = seen or self._observe_cell(name, namespace, source)
-        elif not missing:
-            seen = seen or exercise.observe(namespace)
-        if not seen or missing and not _raised_in_cell(seen[0]):
-            return _unwritten(
-                f"{name} isn't written yet, or its cell hasn't run: {missing[0]} is not defined."
-            )
+        cell = cell or self.source(name, namespace)
+        with self._notebook_kept(name, namespace):
+            seen = seen or self._observe(name, namespace, cell, may_loop=may_loop)
+        if not seen:
+            missing = next(n for n in exercise.defines if n not in namespace or n in self.stale)
+            message = f"○ {name} isn't written yet, or its cell hasn't run to its end"
+            return Diagnosis(False, f"{message}: {missing} isn't set.", unwritten=True)
+        failing = known.failing(exercise, seen)
+        evidence = evidence_from(exercise, known, seen) if failing else Evidence()
         for error in (each.error for each in seen if each.error):
-            if waiting := self._waiting_for(name, error, namespace):
-                # The code may be all there, with the stub's `raise` left in its way.
-                if repairs and source and isinstance(error, NotImplementedError):
-                    found = Failure(exercise, known, namespace, source, seen).diagnose(repairs)
-                    if found.repairs:
-                        return found
-                return _unwritten(waiting)
+            if waiting := self._waiting_for(name, error, namespace, cell):
+                return Diagnosis(False, f"○ {waiting}", True, seen, evidence)
         if routine := self.stand_in(name, namespace):
             message = (
                 f"✗ {name} calls {routine}, which does the exercise for you, so it would get no "
                 "marks.\n  Write it yourself. Comparing with a library in another cell is fine."
             )
-            return Diagnosis(False, message, STAND_IN)
-        if known.failing(exercise, seen):
-            return Failure(exercise, known, namespace, source, seen).diagnose(repairs, earned)
+            return Diagnosis(False, message, evidence=Evidence(mistake=STAND_IN))
+        if failing:
+            message = self._failure_message(name, evidence, seen, cell)
+            return Diagnosis(False, message, seen=seen, evidence=evidence)
 
         message = f"✓ {name} passes the visible check."
         for example, got, right in zip(exercise.examples, seen, known.right, strict=True):
@@ -172,48 +197,102 @@ class Checker:
                 message += f"\n  Note: {example.advice}"
         if not any(known.prints):
             message += wording.printed(seen[0].printed)
-        return Diagnosis(True, message, seen=seen, source=source)
+        return Diagnosis(True, message, seen=seen)
 
-    def diagnose_case(
-        self, name: str, namespace: dict[str, Any], case: Call, repairs: int
-    ) -> Diagnosis:
-        source = self.source(name, namespace)
-        failure = Failure(self.exercises[name], self.known[name], namespace, source, [])
-        return failure.diagnose_case(case, repairs)
-
-    def observe_warily(self, name: str, namespace: dict[str, Any]) -> list[Observation]:
-        """For an answer that may never finish."""
-        seen: list[Observation] = []
-        for example in self.exercises[name].examples:
-            is_stuck = seen and seen[-1].error
-            steps = Steps(namespace, ENDLESS)
-            seen.append(seen[-1] if is_stuck else example.observe(namespace, steps.counting))
-        return seen
+    def wrong_answer(self, name: str, namespace: dict[str, Any], cell: str) -> WrongAnswer:
+        return WrongAnswer(self.exercises[name], self.known[name], namespace, cell)
 
     def source(self, name: str, namespace: dict[str, Any]) -> str:
-        return defining_cell(namespace, self.exercises[name].defines) or ""
+        """Return the answer's cell, or one that has since set nearly the name that is wanted."""
+        cell = defining_cell(namespace, self.exercises[name].defines) or ""
+        if not cell or is_blank(cell, self.known[name].given if name in self.known else ()):
+            for later in reversed(cells_run(namespace)):
+                if later == cell or self._near_name(name, later):
+                    return later
+        return cell
+
+    def _near_name(self, name: str, cell: str) -> str:
+        """Return a name in this cell that looks like a misspelling of one of the answer's."""
+        taken = {*(self.known[name].above if name in self.known else ()), *self._answers()}
+        for own in sorted(names_in(cell).binds - taken):
+            for wanted in self.exercises[name].defines:
+                if SequenceMatcher(None, own.lower(), wanted.lower()).ratio() > 0.85:
+                    return own
+        return ""
+
+    def _answers(self) -> set[str]:
+        return {defined for each in self.exercises.values() for defined in each.defines}
+
+    @contextmanager
+    def _notebook_kept(self, name: str, namespace: dict[str, Any]) -> Iterator[None]:
+        used = names_reached(namespace, self.exercises[name].defines)
+        with generators_kept(), FileJournal(), variables_kept(namespace, used):
+            yield
+
+    def _observe(
+        self, name: str, namespace: dict[str, Any], cell: str, *, may_loop: bool
+    ) -> list[Observation]:
+        """Return what the answer does on each example, or nothing where it hasn't been run."""
+        exercise = self.exercises[name]
+        missing = [n for n in exercise.defines if n not in namespace or n in self.stale]
+        binds = names_in(cell).binds
+        if cell and binds.isdisjoint(exercise.defines):
+            missing = list(exercise.defines)
+        if missing and cell:
+            # The cell didn't get as far as its names, so every example meets what stopped it.
+            trial = Trial(namespace, exercise.defines, cell)
+            with FileJournal(strict=True), trial.with_code(cell):
+                seen = trial.observe(NOTHING, Steps(namespace, ENDLESS))
+            unset = next((n for n in missing if n not in binds), "")
+            if not crash_line(seen.error) and unset and not is_blank(cell, self.known[name].given):
+                near = self._near_name(name, cell)
+                failure = MISSPELT.format(near, unset) if near else NEVER_SET.format(unset)
+                seen = Observation(failure=failure)
+            return [seen] * len(exercise.examples) if seen.failure else []
+        if missing or not may_loop:
+            return [] if missing else exercise.observe(namespace)
+        every: list[Observation] = []
+        for example in exercise.examples:
+            is_stuck = every and every[-1].error
+            steps = Steps(namespace, ENDLESS)
+            every.append(every[-1] if is_stuck else example.observe(namespace, steps.counting))
+        return every
+
+    def _failure_message(
+        self, name: str, evidence: Evidence, seen: list[Observation], cell: str
+    ) -> str:
+        index, mistake = evidence.example or 0, self.known[name].mistakes.get(evidence.mistake)
+        sentences = [f"✗ {name}: {evidence.complaint}."]
+        if evidence.is_about_the_example:
+            sentences.append(f"Example: {self.exercises[name].examples[index].description}.")
+        sentences += wording.explain(evidence, mistake.hint if mistake else "", cell).sentences
+        return wording.laid_out(sentences) + wording.printed(seen[index].printed)
 
     def stand_in(self, name: str, namespace: dict[str, Any]) -> str | None:
         exercise = self.exercises[name]
-        answers = {defined for each in self.exercises.values() for defined in each.defines}
-        others = answers - set(exercise.defines)
+        others = self._answers() - set(exercise.defines)
         return find_stand_in(
             namespace, exercise.defines, exercise.stand_ins, exercise.allowed, skip=others
         )
 
-    def _observe_cell(self, name: str, namespace: dict[str, Any], source: str) -> list[Observation]:
-        """For a cell that failed before it had set its names: every example meets that failure."""
-        exercise = self.exercises[name]
-        with Bench(exercise, namespace).holding(source) as trial:
-            seen = trial.observe(exercise.examples[0], Steps(namespace, ENDLESS))
-        return [seen] * len(exercise.examples)
+    def unwritten(self, error: BaseException, namespace: dict[str, Any], cell: str) -> str:
+        """Return the function whose stub raised this, unless the student has written code in it.
 
-    def _waiting_for(self, name: str, error: BaseException, namespace: dict[str, Any]) -> str:
-        """What has to be written or run first, where the error is no fault of the answer's."""
-        stub = unwritten_function(error)
-        if stub and stub.partition(".")[0] not in (*self.exercises[name].defines, "<module>"):
-            return f"{name} uses {stub}, which isn't written yet."
-        if stub:
+        For a stub that stands in `cell` outside any function, return "<module>".
+        """
+        stub = unwritten_function(error) or ""
+        if stub and stub != "<module>":
+            cell = defining_cell(namespace, [stub.partition(".")[0]]) or ""
+        given = {line for known in self.known.values() for line in known.given}
+        return stub if stub and is_blank(cell, given, stub.rpartition(".")[2]) else ""
+
+    def _waiting_for(
+        self, name: str, error: BaseException, namespace: dict[str, Any], cell: str
+    ) -> str:
+        """Return what has to be written or run first, where the error is no fault of the answer."""
+        if stub := self.unwritten(error, namespace, cell):
+            if stub.partition(".")[0] not in (*self.exercises[name].defines, "<module>"):
+                return f"{name} uses {stub}, which isn't written yet."
             advice = "Write your code in place of its `raise NotImplementedError()` line."
             return f"{name if stub == '<module>' else stub} isn't written yet.\n  {advice}"
         needed = error.name if type(error) is NameError else None
@@ -236,7 +315,8 @@ class Checker:
         profiler = sys.getprofile()
         sys.setprofile(note)
         try:
-            self.exercises[name].examples[example].observe(namespace)
+            with self._notebook_kept(name, namespace):
+                self.exercises[name].examples[example].observe(namespace)
         finally:
             sys.setprofile(profiler)
         for earlier in list(self.exercises)[: list(self.exercises).index(name)]:
@@ -244,14 +324,6 @@ class Checker:
                 # A student may have changed it since, but grading runs from top to bottom.
                 cause = self.latest.get(earlier) if grading else None
                 cause = cause or self.diagnose(earlier, namespace)
-                if not cause.passed and cause.mistake != STAND_IN:
+                if not cause.passed and cause.evidence.mistake != STAND_IN:
                     return earlier
         return None
-
-
-def _raised_in_cell(seen: Observation) -> bool:
-    return seen.error is not None and crash_line(seen.error) is not None
-
-
-def _unwritten(message: str) -> Diagnosis:
-    return Diagnosis(False, f"○ {message}", unwritten=True)

@@ -2,6 +2,7 @@
 
 import re
 import traceback
+import unicodedata
 from collections.abc import Callable
 from types import FrameType
 
@@ -102,11 +103,12 @@ EXPLANATIONS = {
     r"OverflowError": "A number grows too large for Python's own arithmetic.",
     r"math domain error|expected a positive input": "A root or logarithm is taken of a number "
     "that has none.",
-    r"^NotImplementedError": "The stub's `raise NotImplementedError()` line is still there.",
-    r"\bEndless: ": "A loop never ends. What is meant to stop it?",
+    r"^NotImplementedError": "The stub's `raise NotImplementedError()` line is still there, and it "
+    "stops your code.",
+    r"\bEndless: ": "It was stopped after far more steps than the exercise needs. Does every loop "
+    "end?",
     r"RecursionError": "The function calls itself without end.",
 }
-UNREADABLE_CELL = "Python can't read this cell."
 UNREADABLE = {
     r"expected ':'": "A line that opens a block must end with a colon.",
     r"never closed|unmatched|does not match opening": "Its brackets don't pair up.",
@@ -116,24 +118,48 @@ UNREADABLE = {
     "between them.",
     r"unterminated": "A quotation mark is never closed.",
     r"outside (?:function|loop)": "The statement is outside the block that it belongs to.",
-    r"invalid (?:non-printable )?character": "It holds a character that isn't Python, as text "
-    "pasted from a page often does.",
 }
+PASTED_CHARACTER = (
+    "It holds the character {}, which isn't Python. Text that is pasted from a page or a PDF "
+    "often does. Type that part again."
+)
 
 
 def explain_crash(error: BaseException) -> str:
-    """What went wrong, in a sentence or two. Empty where Python's own words can't be bettered."""
+    """Return what went wrong in a sentence or two, or nothing if Python's words are the best."""
     if isinstance(error, SyntaxError):
-        return f"{UNREADABLE_CELL} {_look_up(UNREADABLE, error.msg)}".strip()
+        if odd := refused_character(error):
+            return PASTED_CHARACTER.format(character_name(odd))
+        return _look_up(UNREADABLE, error.msg)
     modules = [
         frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
     ]
-    where = "in a library, " * ("__main__" in modules and modules[-1] != "__main__")
+    where = "in a library, " if "__main__" in modules and modules[-1] != "__main__" else ""
     return _look_up(EXPLANATIONS, f"{where}{type(error).__name__}: {str(error)[:500]}")
 
 
+def refused_character(error: SyntaxError) -> str:
+    """Return the character that Python stopped at, if it stopped for one that isn't Python."""
+    found = re.search(r"^invalid .*character.*U\+([0-9A-F]+)", error.msg)
+    return chr(int(found[1], 16)) if found else ""
+
+
+def character_name(character: str) -> str:
+    name = unicodedata.name(character, "invisible").lower().replace("no-break", "non-breaking")
+    shown = f"{character} " if character.isprintable() else ""
+    return f"{shown}U+{ord(character):04X} ({name})"
+
+
+def unwritten_function(error: BaseException) -> str | None:
+    """Return the notebook function whose stub raised this. Libraries raise the same error too."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, NotImplementedError) and frames[-1].f_globals["__name__"] == "__main__":
+        return frames[-1].f_code.co_qualname.partition(".<")[0]
+    return None
+
+
 def blamed_line(error: BaseException, is_own: Callable[[FrameType], bool]) -> int | None:
-    """The last line of the answer that ran. A function that it calls was only handed bad input."""
+    """Return the last line of the answer that ran. What it calls was only handed bad input."""
     if isinstance(error, SyntaxError):
         return error.lineno
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if is_own(frame)]

@@ -1,106 +1,172 @@
-"""What is wrong with one answer, as specifically as can be shown."""
+"""What has been shown about one wrong answer."""
 
-from dataclasses import dataclass, field
+import ast
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from . import wording
+import numpy as np
+
 from .crashes import explain_crash
 from .exercise import Call, Example, Exercise, Observation
 from .known import Known
-from .slips.distance import gaps
-from .slips.edit import Pointer, Slip
-from .slips.search import Repair, Search
+from .names import parsed
+from .slips.program import Line
+from .slips.search import BUDGET, Case, Fix, Search, gaps
 
 STAND_IN = "stand-in"
-# These only say where to start looking, which a named mistake does better.
-MERE_BEARINGS = (Slip.RESULT, Slip.BRANCH)
+SYNTAX_ERROR = "its cell has a syntax error, so Python can't read it"
+# Where a mistake has a name and no edit could raise its mark, only its line is still wanted.
+BUDGET_FOR_A_GLANCE = BUDGET // 8
+OUT_BY_A_SIZE = {
+    axis: f"It is out by a factor of {{0}}, and `{{1}}` has {{0}} {axis}."
+    for axis in ("entries", "rows", "columns")
+}
+NEVER_USED = "It is given `{0}`, and never uses it."
+NEVER_SET = "its cell never sets `{0}`"
+MISSPELT = "its cell sets `{0}`, but the exercise asks for the exact name `{1}`"
+FACTS = (*OUT_BY_A_SIZE.values(), NEVER_USED, NEVER_SET, MISSPELT)
+
+
+@dataclass
+class Evidence:
+    example: int | None = None
+    """The first that fails."""
+    complaint: str = ""
+    label: str = ""
+    """The first result of that example which is wrong."""
+    error: str = ""
+    """The type of the exception that it raised."""
+    crash: str = ""
+    """That exception in a teacher's words."""
+    crash_line: Line | None = None
+    mistake: str = ""
+    """The catalogued mistake that gives the same results."""
+    fact: str = ""
+    fixes: list[Fix] = field(default_factory=list)
+
+    @property
+    def is_about_the_example(self) -> bool:
+        """Whether the answer got as far as the example's inputs."""
+        return not self.complaint.startswith("its cell")
+
+    def plain(self) -> dict[str, Any]:
+        """Return it as plain data, for the grader."""
+        fixes = [
+            (fix.code, [(p.slip.name, p.lines, p.part) for p in fix.pointers], int(fix.mends))
+            for fix in self.fixes
+        ]
+        return vars(self) | {"fixes": fixes}
 
 
 @dataclass
 class Diagnosis:
     passed: bool
     message: str
-    mistake: str | None = None
     unwritten: bool = False
     seen: list[Observation] = field(default_factory=list)
-    source: str = ""
-    """The cell that the answer came from."""
-    example: int | None = None
-    """The first that fails."""
-    complaint: str = ""
-    label: str = ""
-    """The first result that is wrong."""
-    crash: str = ""
-    """The error in a teacher's words."""
-    crash_line: int | None = None
-    repairs: list[Repair] = field(default_factory=list)
-    pointers: list[Pointer] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=Evidence)
+    """Without fixes, which a student could print."""
 
-    def report(self) -> dict[str, Any]:
-        """As plain data, for grading."""
 
-        def plain(pointers: list[Pointer]) -> list[tuple[str, list[int]]]:
-            return [(slip.name, list(lines)) for slip, lines in pointers]
-
-        repairs = [(repair.source, plain(repair.pointers)) for repair in self.repairs]
-        return vars(self) | {"seen": [], "pointers": plain(self.pointers), "repairs": repairs}
+def evidence_from(exercise: Exercise, known: Known, seen: list[Observation]) -> Evidence:
+    """Return what the results on the examples show by themselves."""
+    first = known.failing(exercise, seen)[0]
+    example, got, right = exercise.examples[first], seen[first], known.right[first]
+    complaint = next(example.complaints(got, right))
+    return Evidence(
+        first,
+        SYNTAX_ERROR if isinstance(got.error, SyntaxError) else complaint,
+        next(iter(gaps(example, got, right)), ""),
+        *_crash(got.error),
+        mistake=known.recognise(exercise, seen),
+    )
 
 
 @dataclass
-class Failure:
-    """An answer that fails an example."""
+class WrongAnswer:
+    """Looks for the faulty lines of an answer that was seen to fail."""
 
     exercise: Exercise
     known: Known
     namespace: dict[str, Any]
-    source: str
-    seen: list[Observation]
+    cell: str
 
-    def diagnose(self, repairs: int, earned: float = 0) -> Diagnosis:
-        """Looks for up to this many repairs. `earned` is its share of the marks without one."""
+    def on_examples(self, diagnosis: Diagnosis, edits_that_pay: int) -> Evidence:
+        """Add what a search shows. More than `edits_that_pay` couldn't raise the answer's mark."""
+        evidence, exercise, known = diagnosis.evidence, self.exercise, self.known
+        counted = [index for index, each in enumerate(exercise.examples) if not each.advice]
+        failing = [counted.index(index) for index in known.failing(exercise, diagnosis.seen)]
+        search = self._search([])
+        mistake = known.mistakes.get(evidence.mistake)
+        if mistake is None:
+            fixes = search.fixes(failing)
+        elif mistake.main or not edits_that_pay:
+            fixes = search.fixes(failing, 1, BUDGET_FOR_A_GLANCE)
+        else:
+            fixes = search.fixes(failing, 0 if mistake.zero else edits_that_pay)
+        first = counted[failing[0]]
+        values = (each[first].values.get(evidence.label) for each in (diagnosis.seen, known.right))
+        fact = _out_by_a_size(*values, shapes=search.shapes)
+        if not (fact or evidence.error):
+            fact = _never_used(self.cell, exercise.defines)
+        error = type(search.error).__name__ if search.error else ""
+        # A helper whose cell can't be read is missing, and that is why the answer fails.
+        if isinstance(search.error, SyntaxError) and error != evidence.error:
+            evidence = replace(evidence, error=error, crash=explain_crash(search.error))
+        if evidence.error and error != evidence.error:
+            # The cell isn't the code that was checked, or its run can't be repeated.
+            return evidence
+        line = search.crash_line if evidence.error else None
+        return replace(evidence, crash_line=line, fact=fact, fixes=fixes)
+
+    def on_input(self, call: Call) -> Evidence:
+        """Return what a search shows where it passes the examples, and is wrong on this call."""
+        example = Example("", call, 0, 0, quiet=False, advice="")
+        search = self._search([Case(example, None, max(self.known.steps), min(self.known.effort))])
+        fixes = search.fixes([0], 1, BUDGET // 2)
+        error, crash = _crash(search.error)
+        return Evidence(error=error, crash=crash, crash_line=search.crash_line, fixes=fixes)
+
+    def _search(self, cases: list[Case]) -> Search:
         exercise, known = self.exercise, self.known
-        failing = known.failing(exercise, self.seen)
-        first = failing[0]
-        example, seen = exercise.examples[first], self.seen[first]
-        found = Diagnosis(False, "", seen=self.seen, source=self.source, example=first)
-        found.complaint = next(example.complaints(seen, known.right[first]))
-        found.label = next(iter(gaps(example, seen, known.right[first])), "")
-        found.crash = explain_crash(seen.error) if seen.error else ""
-        found.mistake, is_certain = known.recognise(exercise, self.seen, first)
-        if repairs and self.source:
-            # A mistake with a name is explained, so search only as far as could raise its mark.
-            edits = sum(earned < exercise.slip_share**count for count in (1, 2))
-            self._search(found, failing, repairs, edits if is_certain else 2)
-        # A likeness on some examples is weaker evidence than an edit that mends them all.
-        if found.repairs and len(found.pointers) == 1 and not is_certain:
-            found.mistake = None
-        if is_certain:
-            found.pointers = [each for each in found.pointers if each[0] not in MERE_BEARINGS]
+        examples = zip(exercise.examples, known.right, known.steps, known.effort, strict=True)
+        cases = cases + [Case(*each) for each in examples if not each[0].advice]
+        return Search(
+            self.namespace,
+            exercise.defines,
+            self.cell,
+            cases,
+            above=known.above,
+            given=known.given,
+            may_draw=known.draws,
+        )
 
-        hint = known.mistakes[found.mistake].hint if found.mistake else ""
-        sentences = [f"✗ {exercise.name}: {found.complaint}.", f"Example: {example.description}."]
-        if isinstance(seen.error, SyntaxError):
-            sentences = [f"✗ {exercise.name}: its cell has a syntax error."]
-        sentences += wording.crash(found.crash, found.crash_line, found.pointers, self.source)
-        sentences += wording.cause(hint, found.pointers, self.source)
-        found.message = wording.laid_out(sentences) + wording.printed(seen.printed)
-        return found
 
-    def _search(self, found: Diagnosis, failing: list[int], repairs: int, edits: int) -> None:
-        search = Search(self.exercise, self.known, self.namespace, self.source)
-        start = search.witness(failing[0])
-        # Otherwise the cell isn't the code that was checked, or its run can't be repeated.
-        if start.gaps and type(start.seen.error) is type(self.seen[failing[0]].error):
-            found.crash_line = start.clues.crash
-            if not (found.mistake and self.known.mistakes[found.mistake].zero):
-                found.repairs = search.repairs(start, failing, repairs, edits)
-                found.pointers = found.repairs[0].pointers if found.repairs else search.partial
+def _crash(error: BaseException | None) -> tuple[str, str]:
+    return (type(error).__name__, explain_crash(error)) if error else ("", "")
 
-    def diagnose_case(self, case: Call, repairs: int) -> Diagnosis:
-        """For an answer that passes the examples, and is known to be wrong on this input."""
-        search = Search(self.exercise, self.known, self.namespace, self.source)
-        start = search.witness(search.add_case(Example("", case, 0, 0, quiet=False, advice="")))
-        found = Diagnosis(False, "", source=self.source, crash_line=start.clues.crash)
-        found.crash = explain_crash(start.seen.error) if start.seen.error else ""
-        found.repairs = search.repairs(start, [], repairs)
-        return found
+
+def _out_by_a_size(got: Any, right: Any, *, shapes: dict[str, tuple[int, ...]]) -> str:
+    """Return a sentence if a result is too large or too small by a size of one of the arguments."""
+    are_numbers = all(isinstance(each, float | np.ndarray) for each in (got, right))
+    if not are_numbers or np.shape(got) != np.shape(right) or not np.any(right):
+        return ""
+    for name, shape in shapes.items():
+        axes = {1: ["entries"], 2: ["rows", "columns"]}.get(len(shape), [])
+        for axis, size in zip(axes, shape, strict=False):
+            # A factor of 2 has too many other causes.
+            if size > 2 and any(np.allclose(got, right * f, 1e-4, 0) for f in (size, 1 / size)):
+                return OUT_BY_A_SIZE[axis].format(size, name)
+    return ""
+
+
+def _never_used(cell: str, defines: tuple[str, ...]) -> str:
+    tree = parsed(cell) or ast.Module([], [])
+    own = (each for each in tree.body if getattr(each, "name", "") in defines)
+    for function in (node for each in own for node in ast.walk(each)):
+        if isinstance(function, ast.FunctionDef):
+            used = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+            unused = [a.arg for a in function.args.args if a.arg not in {*used, "self"}]
+            if unused and "locals" not in used:
+                return NEVER_USED.format(unused[0])
+    return ""

@@ -210,7 +210,7 @@ def _cell_tree(cell: str) -> ast.Module | None:
 
 def _compile(tree: ast.Module) -> CodeType:
     with warnings.catch_warnings(action="ignore"):
-        return compile(tree, "<cell>", "exec")
+        return compile(tree, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
 
 
 def _read_at_top(code: CodeType) -> set[str]:

@@ -1,48 +1,117 @@
-"""The sentences that the visible check and the feedback share."""
+"""From evidence to the one reason that the visible check and the feedback give."""
 
+import html
 import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from .slips.edit import Pointer, Slip
-from .slips.remarks import ignored
+from IPython import get_ipython
+from IPython.display import display
 
-# The student believes that the step is there, so a hint to add it would only puzzle them.
-BELIEVED_DONE = {Slip.DISCARDED, Slip.UNUSED}
+from .diagnosis import Evidence
+from .slips.edit import Slip
+from .slips.program import Line
+from .slips.search import Mends, Pointer
+
+# These state a fact about the code, which says more than a hint written for its results.
+FACTS_OF_THE_CODE = {Slip.DISCARDED, Slip.UNUSED, Slip.MISNAMED, Slip.RETURN, Slip.LOOP}
 LINES_QUOTED = 4
 LINES_PRINTED = 12
+# The symbol and the kind of border tell results apart. The colours suit light and dark themes.
+BORDERS = {"✓": "solid #2e9e5b", "✗": "double #e5533d", "○": "dashed #8a8a8a"}
+BOX = (
+    '<div style="display: flex; gap: 0.6em; padding: 0.5em 0.8em; margin: 0.2em 0; '
+    'border: 3px {border}; border-radius: 6px; font-family: monospace; white-space: pre-wrap">'
+    '<b style="font-size: 1.6em; line-height: 1">{symbol}</b><div><b>{head}</b>{rest}</div></div>'
+)
 
 
-def cause(hint: str, pointers: Sequence[Pointer], source: str) -> list[str]:
-    """The named mistake, and the lines to look at."""
-    sentences = []
-    if hint and not any(slip in BELIEVED_DONE for slip, _ in pointers):
-        sentences.append(f"Hint: {hint}")
-    for slip, lines in sorted(pointers, key=lambda pointer: pointer[1]):
-        sentences += [*quoted(lines, source), slip.value.format(_ignored(source))]
-    return sentences
+@dataclass
+class Reason:
+    sentences: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    """Those that it blames."""
+    cause: str = ""
+    """A few words that are the same for every student who went wrong in this way."""
 
 
-def crash(
-    explanation: str, line: int | None, pointers: Sequence[Pointer], source: str
-) -> list[str]:
-    """Its line is left for a pointer to quote, if one does."""
-    sentences = [explanation] if explanation else []
-    if line and not any(line in lines for _, lines in pointers):
-        sentences += [f"It stops at l{each[1:]}" for each in quoted([line], source)]
-    return sentences
+def explain(evidence: Evidence, hint: str, cell: str) -> Reason:
+    """Say where the answer in `cell` goes wrong and what to look at, as far as that was shown."""
+    mends = max((fix.mends for fix in evidence.fixes), default=Mends.NOTHING)
+    fixes = [fix.pointers for fix in evidence.fixes if fix.mends == mends and mends]
+    fixes = [pointers for pointers in fixes if all(each.lines for each in pointers)]
+    if hint and (mends is Mends.SOME or any(len(pointers) > 1 for pointers in fixes)):
+        # The results are those of one mistake, so these edits may only make up for it.
+        fixes = []
+    crash, hint = evidence.crash_line, hint and f"Hint: {hint}"
+    if not fixes:
+        reason = Reason(cause=f"raises {evidence.error}" if evidence.error else "")
+        if crash:
+            reason.lines = [crash]
+            reason.sentences += [f"It stops at l{each[1:]}" for each in quoted([crash], cell)]
+        reason.sentences.append(evidence.crash or hint or evidence.fact)
+    else:
+        lines = sorted({line for pointers in fixes for each in pointers for line in each.lines})
+        causes = dict.fromkeys(each.slip.cause for each in fixes[0])
+        reason = Reason([], lines, " and ".join(sorted(causes)))
+        if crash and crash not in lines:
+            reason.sentences.append(
+                f"It stops at l{_place(crash, cell)[1:]}, but the cause is elsewhere."
+            )
+        outcome = "it" if mends is Mends.ALL else "that result"
+        if len(fixes) > 1:
+            reason.sentences += [
+                f"A small change in any one of these places puts {outcome} right:",
+                *(
+                    text
+                    for pointers in sorted(fixes, key=_first)
+                    for text in quoted(pointers[0].lines, cell)
+                ),
+                evidence.crash or hint or evidence.fact,
+            ]
+        elif len(fixes[0]) > 1:
+            reason.sentences.append(f"{len(fixes[0])} small changes together put it right.")
+            for pointer in sorted(fixes[0], key=lambda each: each.lines):
+                reason.sentences += [*quoted(pointer.lines, cell), _advice(pointer, evidence, "")]
+        else:
+            advice = _advice(fixes[0][0], evidence, hint or evidence.fact)
+            reason.sentences += [
+                f"A small change here puts {outcome} right:",
+                *quoted(lines, cell),
+                advice,
+            ]
+        if mends is Mends.SOME:
+            reason.sentences.append("After that, there is more to find.")
+    reason.sentences = [sentence for sentence in reason.sentences if sentence]
+    return reason
 
 
-def quoted(lines: Sequence[int], source: str) -> list[str]:
-    code = source.split("\n")
-    shown = [number for number in lines if 0 < number <= len(code)]
-    if len(shown) > 1 and code[shown[0] - 1].rstrip().endswith(("(", "[", "{", ",")):
-        return [f"Lines {shown[0]} to {shown[-1]}: `{code[shown[0] - 1].strip()[:120]} …`"]
-    del shown[LINES_QUOTED:]
-    return [f"Line {number}: `{code[number - 1].strip()[:120]}`" for number in shown]
+def _first(pointers: list[Pointer]) -> tuple[Line, ...]:
+    return pointers[0].lines
 
 
-def _ignored(source: str) -> str:
-    return " and ".join(f"`{name}`" for name in ignored(source)) or "an argument"
+def _advice(pointer: Pointer, evidence: Evidence, hint: str) -> str:
+    own = pointer.slip.advice.format(f"`{pointer.part}`" if pointer.part else "its parts")
+    if pointer.slip in FACTS_OF_THE_CODE:
+        return own
+    if evidence.crash and evidence.crash_line in pointer.lines:
+        return evidence.crash
+    return hint or own
+
+
+def quoted(lines: Sequence[Line], cell: str) -> list[str]:
+    """Return a sentence for each line, or one for a long run of lines."""
+    code = [(line, line.cell.split("\n")[line.number - 1].strip()[:120]) for line in lines]
+    if len(code) > 1 and code[0][1].endswith(("(", "[", "{", ",")) and len(lines) > 2:
+        return [f"{_place(lines[0], cell)} and those below it: `{code[0][1]} …`"]
+    return [f"{_place(line, cell)}: `{text}`" for line, text in code[:LINES_QUOTED]]
+
+
+def _place(line: Line, cell: str) -> str:
+    if line.cell == cell:
+        return f"Line {line.number}"
+    opening = next(text for text in line.cell.split("\n") if text.strip())
+    return f"Line {line.number} of the cell that begins `{opening.strip()[:40]}`"
 
 
 def printed(text: str) -> str:
@@ -54,6 +123,17 @@ def printed(text: str) -> str:
 
 
 def laid_out(sentences: list[str]) -> str:
-    """JupyterLab would break a long line in the middle of a number, and Validate cuts it off."""
+    """Wrap them: JupyterLab would break a long line inside a number, and Validate cuts it off."""
     wrapper = textwrap.TextWrapper(82, subsequent_indent="    ", break_on_hyphens=False)
     return "\n  ".join(map(wrapper.fill, sentences))
+
+
+def show_result(message: str) -> None:
+    """Show a message that begins with ✓, ✗ or ○: in a box, or as plain text outside a notebook."""
+    if not hasattr(get_ipython(), "kernel"):
+        print(message)
+        return
+    head, _, rest = html.escape(message[1:].strip()).partition("\n  ")
+    rest = rest and f"<br>  {rest}"
+    box = BOX.format(border=BORDERS[message[0]], symbol=message[0], head=head, rest=rest)
+    display({"text/plain": message, "text/html": box}, raw=True)

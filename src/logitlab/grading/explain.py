@@ -20,6 +20,7 @@ def cell_result(notebook: str, test: str, verdict: Verdict, reference: Verdict) 
         answer=verdict.answer,
         mistake=verdict.mistake,
         hint=verdict.reason,
+        cause=verdict.cause,
         lines=verdict.lines,
         replaced=verdict.replaced,
         stopped=verdict.stopped,
@@ -34,7 +35,7 @@ def cell_result(notebook: str, test: str, verdict: Verdict, reference: Verdict) 
         result.criteria = [(c.name, c.points, c.name in met) for c in whole]
         result.uncounted, result.untested = verdict.uncounted, untested
         result.near = {c.name: verdict.earned(c) for c in reached if c.name in verdict.near}
-        result.hint = "" if verdict.passed else _hint(verdict, missed or untested)
+        result.hint = verdict.reason if verdict.passed else _hint(verdict, missed or untested)
     return result
 
 

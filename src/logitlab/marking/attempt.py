@@ -2,7 +2,6 @@
 
 import traceback
 import warnings
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,31 +9,45 @@ from typing import Any, Protocol
 from logitlab.checks.diagnosis import STAND_IN
 from logitlab.checks.names import plain_python
 from logitlab.course.secrets import Secrets
-from logitlab.marking import probes
-from logitlab.marking.observed import Observed
+from logitlab.marking import part_marks, probes
+from logitlab.marking.observed import ObservedStudent
 from logitlab.marking.student import WRONG_RESULT, Criterion, Session, Student
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.master import Master, Test
 from logitlab.support.errors import CourseError
 
-MAIN_JOB_SHARE = 0.5
 ONLY_CRITERION = "Gives the right results"
 
 
 class OpenSession(Protocol):
     def __call__(self, *, fresh: bool = False) -> AbstractContextManager[Session]:
-        """The notebook's state at the test. A `fresh` process has never held a hidden input."""
+        """Open the notebook's state at the test. A `fresh` one has never held a hidden input."""
+
+
+@dataclass(frozen=True)
+class AnswerVersion:
+    """How an attempt differs from the notebook as it was handed in."""
+
+    replaced: tuple[str, ...] = ()
+    """Earlier answers for which the reference stands in."""
+    retyped: tuple[str, ...] = ()
+    """Cells that are run again, with ordinary characters for pasted ones."""
+    fix: str = ""
+    """The answer's code after small edits."""
+    forgiving: bool = False
+    """Whether a near miss passes."""
 
 
 @dataclass
 class Attempt:
+    version: AnswerVersion
     verdict: Verdict
-    student: Observed
+    student: ObservedStudent
 
 
 @dataclass
-class Examination:
-    """One test, and the way in to the notebook that it marks."""
+class HiddenTestRunner:
+    """Runs one hidden test on versions of the notebook that it marks."""
 
     master: Master
     secrets: Secrets
@@ -42,19 +55,16 @@ class Examination:
     open_session: OpenSession
     charged: bool
 
-    def attempt(
-        self, replaced: Sequence[str], *, repair: str = "", forgiving: bool = False
-    ) -> Attempt:
-        """With references in place of the `replaced` answers, and `repair` in place of this one."""
+    def run(self, version: AnswerVersion) -> Attempt:
         with self.open_session() as session:
-            self.substitute(session, replaced, repair)
+            self.substitute(session, version)
             stand_in = self._uses_stand_in(session)
-            student = Observed(session, self.secrets, self.test.answer, charged=self.charged)
-            student.forgiving = forgiving
+            student = ObservedStudent(session, self.secrets, self.test.answer, charged=self.charged)
+            student.forgiving = version.forgiving
             finished = self.run_test(student)
             verdict = self._verdict(student, finished, stand_in)
-            verdict.replaced, verdict.stopped = list(replaced), session.stopped
-        return Attempt(verdict, student)
+            verdict.replaced, verdict.stopped = list(version.replaced), session.stopped
+        return Attempt(version, verdict, student)
 
     def ask(self, session: Session, probe: Any, *inputs: Any, lasting: bool = False) -> Any:
         """Run one of the grader's own probes about this answer."""
@@ -62,13 +72,14 @@ class Examination:
         student = Student(session, self.secrets, answer)
         return student.run(probe, self.master.lab, answer, *inputs, lasting=lasting)
 
-    def substitute(self, session: Session, replaced: Sequence[str], repair: str = "") -> None:
-        if replaced or repair:
-            references = {name: plain_python(self.master.answers[name]) for name in replaced}
-            self.ask(session, probes.substitute, references, repair, lasting=True)
+    def substitute(self, session: Session, version: AnswerVersion) -> None:
+        if version.replaced or version.retyped or version.fix:
+            references = {n: plain_python(self.master.answers[n]) for n in version.replaced}
+            inputs = references, version.retyped, version.fix
+            self.ask(session, probes.substitute, *inputs, lasting=True)
 
-    def run_test(self, student: Observed) -> bool:
-        """False where it ended early, outside any criterion."""
+    def run_test(self, student: ObservedStudent) -> bool:
+        """Run the test's code, and return False if it ended early, outside any criterion."""
         assert self.test.code
         finished = True
         try:
@@ -97,14 +108,14 @@ class Examination:
             )
         return outcome.result is True
 
-    def _verdict(self, student: Observed, finished: bool, stand_in: bool) -> Verdict:
+    def _verdict(self, student: ObservedStudent, finished: bool, stand_in: bool) -> Verdict:
         criteria, points = student.criteria, self.test.points
         self._scale(criteria, finished)
         verdict = Verdict(self.test.answer, criteria, mistake=STAND_IN if stand_in else None)
         main = [each.met for each in criteria if each.main]
         if not all(main) or not (finished or main) and self._has_main_job():
-            verdict.ceiling = MAIN_JOB_SHARE * points
-        if stand_in or not any(each.met and not each.form for each in criteria):
+            verdict.ceiling = part_marks.main_job_ceiling(points, verdict.score)
+        if stand_in or part_marks.is_only_form(criteria):
             verdict.uncounted = [each.name for each in criteria if each.met]
             for criterion in criteria:
                 criterion.met = False
@@ -115,7 +126,7 @@ class Examination:
         return verdict
 
     def _scale(self, criteria: list[Criterion], finished: bool) -> None:
-        """The cell's own points count. Criteria that were never reached keep their share."""
+        """Scale the criteria to the cell's points. Those never reached keep their share."""
         points, total = self.test.points, sum(each.points for each in criteria)
         if not finished:
             total = max(total, self.test.written_points, points)
@@ -125,7 +136,7 @@ class Examination:
             criterion.points *= points / total
 
     def _has_main_job(self) -> bool:
-        """A call's keywords are stored as a tuple among the code's constants."""
+        # A call's keywords are stored as a tuple among the code's constants.
         constants = self.test.code.co_consts if self.test.code else ()
         return any(isinstance(each, tuple) and "main" in each for each in constants)
 

@@ -16,9 +16,8 @@ from IPython import get_ipython
 from logitlab.checks import pictures
 from logitlab.checks.names import names_in, plain_python
 from logitlab.checks.plain import encode
-from logitlab.checks.slips.bench import Bench
-from logitlab.checks.slips.trail import Checksums
-from logitlab.checks.steps import Steps
+from logitlab.checks.slips.program import Trial, whole_cell
+from logitlab.checks.steps import LineTracer, Steps
 from logitlab.checks.watch import restore, watch
 
 
@@ -26,7 +25,7 @@ from logitlab.checks.watch import restore, watch
 class SolvedAnswer:
     source: str
     given: list[str]
-    """The lines of its cell that are handed out."""
+    """The lines of its cell that are handed out, in the standard layout."""
     above: list[str]
     """The names that the cells above it define."""
 
@@ -45,8 +44,13 @@ def note_answer(answer: str, lab: str, source: str, stub: str) -> None:
     private = _working_variables | shell.user_ns_hidden.keys()
     above = [name for name in shell.user_ns if name not in private and not name.startswith("_")]
     # Without delimiters, the whole cell is the solution.
-    lines = (line.strip() for line in (stub if stub != source else "").split("\n"))
-    given = [line for line in lines if line and not line.startswith("#")]
+    handed_out = {line.strip() for line in (stub if stub != source else "").split("\n")}
+    program, written = whole_cell(plain_python(source)), plain_python(source).split("\n")
+    given = [
+        line
+        for line, parts in zip(program.lines, program.origins, strict=True)
+        if line and all(written[origin.number - 1].strip() in handed_out for _, origin in parts)
+    ]
     _answers[answer] = SolvedAnswer(source, given, above)
     public = {name for exercise in checker.exercises.values() for name in exercise.defines}
     _working_variables.update(names_in(source).binds - public - shell.user_ns.keys())
@@ -72,7 +76,9 @@ def record(
             before = dict(namespace)
             if _runs(mistake["source"], namespace):
                 seen = _stored(exercise.observe(namespace))
-                entry = {"hint": mistake["hint"], "zero": mistake["zero"], "results": seen}
+                entry = {key: mistake.get(key) for key in ("hint", "zero", "main")} | {
+                    "results": seen
+                }
                 _results[name]["mistakes"].setdefault(mistake["name"], entry)
             restore(namespace, before)
 
@@ -92,9 +98,10 @@ def _runs(source: str, namespace: dict[str, Any]) -> bool:
 def _right_answer(
     exercise: Any, right: list[Any], namespace: dict[str, Any], reference: str
 ) -> dict[str, Any]:
-    bench, source = Bench(exercise, namespace), plain_python(reference)
-    runs = [_studied(bench, source, example) for example in exercise.examples]
-    steps, effort, checksums = zip(*runs, strict=True)
+    code = whole_cell(plain_python(reference)).code
+    trial = Trial(namespace, exercise.defines, code)
+    runs = [_cost(trial, code, example) for example in exercise.examples]
+    steps, effort, draws = zip(*runs, strict=True)
     return {
         "examples": [example.description for example in exercise.examples],
         "defines": exercise.defines,
@@ -103,24 +110,24 @@ def _right_answer(
         "prints": [bool(each.printed) for each in right],
         "steps": steps,
         "effort": effort,
-        "checksums": checksums,
+        "draws": any(draws),
     }
 
 
-def _studied(bench: Bench, reference: str, example: Any) -> tuple[int, int, list[int]]:
-    """The lines that the reference runs on an example, its other work, and its values' checksums.
+def _cost(trial: Trial, code: str, example: Any) -> tuple[int, int, bool]:
+    """Return the steps that the reference takes on an example, its other work, and if it draws.
 
     The work is counted here, once, because a library's calls vary with what its caches hold.
     """
-    checksums, calls = Checksums(), itertools.count()
-    with bench.holding(reference) as trial:
-        trial.observe(example, Steps(bench.namespace, sys.maxsize), checksums)
-    steps = Steps(bench.namespace, sys.maxsize)
-    with bench.holding(reference) as trial:
+    tracer, calls = LineTracer(trial.namespace, sys.maxsize, may_draw=True), itertools.count()
+    with trial.with_code(code):
+        trial.observe(example, tracer)
+    steps = Steps(trial.namespace, sys.maxsize)
+    with trial.with_code(code):
         sys.setprofile(lambda _frame, event, _: event == "call" and next(calls))
         trial.observe(example, steps)
         sys.setprofile(None)
-    return steps.count, max(0, next(calls) - steps.count) // 2, sorted(checksums.found)
+    return steps.count, max(0, next(calls) - steps.count) // 2, bool(tracer.drawing_line)
 
 
 def _stored(observations: list[Any]) -> list[dict[str, Any]]:

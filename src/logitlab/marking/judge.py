@@ -1,21 +1,40 @@
 """From hidden tests to marks, such that one mistake costs one exercise and a slip costs little."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from operator import attrgetter
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
+from logitlab.checks.crashes import character_name
 from logitlab.checks.diagnosis import STAND_IN
 from logitlab.checks.names import names_in, plain_python
+from logitlab.checks.slips.search import Fix, Mends
+from logitlab.checks.slips.syntax import pasted_character, retyped
 from logitlab.course.secrets import Secrets
-from logitlab.marking import probes
-from logitlab.marking.attempt import Attempt, Examination, OpenSession
-from logitlab.marking.findings import Findings
-from logitlab.marking.investigation import Investigation
+from logitlab.marking import part_marks, probes
+from logitlab.marking.attempt import AnswerVersion, Attempt, HiddenTestRunner, OpenSession
+from logitlab.marking.investigation import Findings, investigate, read_exercise
 from logitlab.marking.student import Student
 from logitlab.marking.verdict import Verdict
+from logitlab.marking.vetting import StudentCode
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.master import Master, Test
+
+RETYPED = (
+    "Python couldn't read it, as it holds the character {}. Text that is pasted from a page often "
+    "does. It was marked with ordinary characters, at no cost."
+)
+
+
+@dataclass
+class Cause:
+    """Why an answer failed a test. Its later tests need no second search."""
+
+    findings: Findings
+    share: float = 0
+    """Of a test's points, what the answer earns for being a few edits from a better one."""
+    one_edit: str = ""
+    """The code after one edit, if that passed the test."""
 
 
 @dataclass
@@ -27,7 +46,8 @@ class Judge:
     explains: bool = True
     """False where it only matters which tests pass. Slips and near misses then earn nothing."""
     _verdicts: dict[str, Verdict] = field(default_factory=dict)
-    _investigations: dict[str, Investigation] = field(default_factory=dict)
+    _causes: dict[str, Cause] = field(default_factory=dict)
+    """By test."""
     _checks: dict[str, Any] = field(default_factory=dict)
 
     def verdicts(
@@ -36,99 +56,83 @@ class Judge:
         """Mark the notebook that ran `cells`. `sessions` holds the way in to each test's state."""
         sources = {cell.grade_id: cell.source for cell in cells if cell.is_answer}
         if self.explains and sessions:
-            self.hear_checks(list(sessions.values())[-1])
-        return {
-            test.name: self.verdict(test, sources.get(test.answer, ""), sessions[test.name])
-            for test in self._tests()
-            if test.name in sessions
-        }
+            self.read_visible_checks(list(sessions.values())[-1])
+        verdicts = {}
+        for test in (each for each in self._tests() if each.name in sessions):
+            above = cells[: next(i for i, cell in enumerate(cells) if cell.grade_id == test.name)]
+            own = [plain_python(cell.source) for cell in above if cell.is_code and cell.is_editable]
+            code = StudentCode(plain_python(sources.get(test.answer, "")), own)
+            verdicts[test.name] = self.verdict(test, code, sessions[test.name])
+        return verdicts
 
-    def hear_checks(self, open_session: OpenSession) -> None:
+    def read_visible_checks(self, open_session: OpenSession) -> None:
         """Take the visible checks' own words, while there is nothing hidden for them to quote."""
         with open_session() as session:
-            heard = Student(session, self.secrets, "").run(probes.latest_checks, self.master.lab)
-        self._checks = heard.result if isinstance(heard.result, dict) else {}
+            read = Student(session, self.secrets, "").run(probes.latest_checks, self.master.lab)
+        self._checks = read.result if isinstance(read.result, dict) else {}
 
-    def _checked(self, answer: str) -> Findings:
-        return Findings.read(self._checks.get(answer))
+    def verdict(self, test: Test, code: StudentCode, open_session: OpenSession) -> Verdict:
+        """Mark one test, after those that come before it."""
+        before = takewhile(lambda each: each.name != test.name, self._tests())
+        lost = [t for t in before if t.name in self._verdicts and not self._verdicts[t.name].passed]
+        charged = next((each.name for each in lost if each.answer == test.answer), "")
+        failed = tuple(dict.fromkeys(each.answer for each in lost if each.answer != test.answer))
+        needed = self._needed_by(test.answer, retyped(code.answer))
+        pasted = self._pasted_cells(code)
+        runner = HiddenTestRunner(self.master, self.secrets, test, open_session, bool(charged))
+        cause = self._causes.get(charged)
 
-    def verdict(self, test: Test, source: str, open_session: OpenSession) -> Verdict:
-        """`source` is the answer's cell."""
-        names = [each.name for each in self._tests()]
-        before = [n for n in names[: names.index(test.name)] if n in self._verdicts]
-        lost = {n: self._verdicts[n] for n in before if not self._verdicts[n].passed}
-        charged = next((n for n, each in lost.items() if each.answer == test.answer), "")
-        failed = list(dict.fromkeys(v.answer for v in lost.values() if v.answer != test.answer))
-        examination = Examination(self.master, self.secrets, test, open_session, bool(charged))
-        verdict = self._verdict(examination, plain_python(source), failed, charged)
-        self._verdicts[test.name] = verdict
-        return verdict
+        attempts = []
+        for version in self._versions(test, failed, needed, cause):
+            attempts.append(runner.run(replace(version, retyped=tuple(pasted.values()))))
+            if attempts[-1].verdict.passed:
+                break
+        best = max(attempts, key=_merit)
+        verdict = best.verdict
+        if self.explains and not verdict.passed and verdict.mistake != STAND_IN:
+            verdict = _with_near_misses(runner, best)
+            if not (cause and cause.findings.is_specific):
+                suspects = {*best.version.replaced, *(name for name in failed if name in needed)}
+                replaced = tuple(name for name in self.master.answers if name in suspects)
+                version = replace(best.version, replaced=replaced)
+                cause = self._find_cause(runner, best, version, code.retyped(pasted), verdict.score)
+            self._causes[test.name] = cause
+            verdict = _with_cause(verdict, cause, test.points)
+        notes = [
+            RETYPED.format(character_name(pasted_character(cell))) for cell in list(pasted)[:1]
+        ]
+        self._verdicts[test.name] = replace(
+            verdict,
+            reason="\n".join(filter(None, [verdict.reason, *notes])),
+            replaced=[name for name in verdict.replaced if name in needed] or verdict.replaced,
+        )
+        return self._verdicts[test.name]
 
     def _tests(self) -> list[Test]:
-        """In the answers' order, so that no reference is handed out before its tests are over."""
+        """Return them in the answers' order, so that no reference is handed out too early."""
         order = list(self.master.answers)
         tests = (test for test in self.master.tests if test.code)
         return sorted(tests, key=lambda test: order.index(test.answer))
 
-    def _verdict(
-        self, examination: Examination, source: str, failed: list[str], charged: str
-    ) -> Verdict:
-        test = examination.test
-        needed = self._needed_by(test.answer, source)
-        suspects = [name for name in failed if name in needed]
-        first = self._investigations.get(charged)
-        repair = first.repair if first else None
-        # One slip costs one test, even where the answer has two.
-        if repair and len(repair.pointers) == 1 and self._verdicts[charged].floor:
-            repaired = examination.attempt(suspects, repair=repair.source).verdict
-            if repaired.passed:
-                return repaired
-
-        attempt = self._best_attempt(examination, failed, needed)
-        verdict = attempt.verdict
-        if first and first.earned and not (repair or verdict.passed):
-            # The first test's search may have stopped short, and now a repair could earn more.
-            first.earned = 0
-            first.conclude()
-            if first.repair:
-                return self._verdict(examination, source, failed, charged)
-        if self.explains and not verdict.passed and verdict.mistake != STAND_IN:
-            self._forgive_near_misses(examination, attempt)
-            if charged and self._verdicts[charged].lines:
-                self._explain_as(self._verdicts[charged], verdict, test)
-            else:
-                replaced = [n for n in self.master.answers if n in {*suspects, *verdict.replaced}]
-                checked, earned = self._checked(test.answer), verdict.score / (test.points or 1)
-                investigation = Investigation(
-                    examination, attempt, replaced, source, checked, earned
-                )
-                self._investigations[test.name] = investigation
-                investigation.conclude()
-        verdict.replaced = [name for name in verdict.replaced if name in needed] or verdict.replaced
-        return verdict
-
-    def _best_attempt(
-        self, examination: Examination, failed: list[str], needed: list[str]
-    ) -> Attempt:
-        """As handed in, with failed answers replaced, or with all that it needs replaced.
-
-        The last is for a flaw too small to fail its own test. The order changes no mark.
-        """
-        everything = [name for name in self.master.answers if name in {*failed, *needed}]
-        choices = [[], failed, everything]
-        if set(failed) & set(needed) and not self._checked(examination.test.answer).passed:
+    def _versions(
+        self, test: Test, failed: tuple[str, ...], needed: list[str], cause: Cause | None
+    ) -> list[AnswerVersion]:
+        """Return the versions that earn their whole score. Their order changes no mark."""
+        # The last is for a flaw that is too small to fail its own test.
+        everything = tuple(name for name in self.master.answers if name in {*failed, *needed})
+        choices = [(), failed, everything]
+        suspects = tuple(name for name in failed if name in needed)
+        if suspects and self._checks.get(test.answer) != probes.PASSED:
             # This also waits for an earlier endless loop just once, as a rule.
-            choices = [failed, [], everything]
-        attempts = []
-        for replaced in dict.fromkeys(map(tuple, choices)):
-            attempts.append(examination.attempt(replaced))
-            if attempts[-1].verdict.passed:
-                return attempts[-1]
-        attempts.sort(key=lambda each: (not each.student.came_near, len(each.verdict.replaced)))
-        return max(attempts, key=attrgetter("verdict.score"))
+            choices = [failed, (), everything]
+        versions = [AnswerVersion(replaced) for replaced in dict.fromkeys(choices)]
+        if cause and cause.one_edit and cause.share:
+            # One slip costs one test, even where the answer has two.
+            versions.insert(0, AnswerVersion(suspects, fix=cause.one_edit))
+        return versions
 
     def _needed_by(self, answer: str, source: str) -> list[str]:
-        """The earlier answers that this one uses, or that its reference does."""
+        """Return the earlier answers that this one uses, or that its reference does."""
         answers = self.master.answers
         reads, needed = names_in(source).reads | names_in(answers[answer]).reads, []
         for earlier in reversed(list(answers)[: list(answers).index(answer)]):
@@ -138,22 +142,86 @@ class Judge:
                 reads |= names.reads
         return needed[::-1]
 
-    def _forgive_near_misses(self, examination: Examination, attempt: Attempt) -> None:
-        if not attempt.student.came_near:
-            return
-        verdict = attempt.verdict
-        forgiven = examination.attempt(verdict.replaced, forgiving=True).verdict
-        if forgiven.score > verdict.score:
-            exact = {each.name for each in verdict.criteria if each.met} | {*verdict.uncounted}
-            verdict.near = [c.name for c in forgiven.criteria if c.met and c.name not in exact]
-            for criterion in forgiven.criteria:
-                criterion.met = criterion.name in exact
-            verdict.criteria, verdict.ceiling = forgiven.criteria, forgiven.ceiling
-            verdict.uncounted = []
+    def _pasted_cells(self, code: StudentCode) -> dict[str, str]:
+        """Return the answer's cell and its helpers', retyped, where Python refuses a character."""
+        pasted = {cell: typed for cell in code.cells if (typed := retyped(cell)) != cell}
+        helpers = names_in(retyped(code.answer)).reads
+        for reference in self.master.answers.values() if pasted else ():
+            helpers -= names_in(reference).binds
+        return {
+            cell: typed
+            for cell, typed in pasted.items()
+            if cell == code.answer or names_in(typed).binds & helpers
+        }
 
-    def _explain_as(self, first: Verdict, verdict: Verdict, test: Test) -> None:
-        """An answer's second test needs no second search."""
-        verdict.mistake, verdict.reason, verdict.lines = first.mistake, first.reason, first.lines
-        if first.floor:
-            points = next(t.points for t in self._tests() if self._verdicts.get(t.name) is first)
-            verdict.floor = first.floor / points * test.points
+    def _find_cause(
+        self,
+        runner: HiddenTestRunner,
+        attempt: Attempt,
+        version: AnswerVersion,
+        code: StudentCode,
+        score: float,
+    ) -> Cause:
+        """Search for fixes, and put each to the hidden test."""
+        test, stored = runner.test, read_exercise(runner)
+        share, points = stored["slip_share"], test.points or 1
+        has_more_tests = sum(each.answer == test.answer for each in self._tests()) > 1
+        edits = part_marks.edits_that_pay(share, 0 if has_more_tests else score, points)
+        findings = investigate(runner, attempt, version, code, self._checks.get(test.answer), edits)
+        floor, accepted = 0.0, list[Fix]()
+        for fix in findings.evidence.fixes:
+            count = len(fix.pointers)
+            if fix.mends is Mends.ALL or count <= edits:
+                edited = runner.run(replace(version, fix=fix.code)).verdict
+                floor = max(floor, part_marks.slip_floor(share, count, edited.score))
+                if edited.passed:
+                    accepted.append(replace(fix, mends=Mends.ALL))
+                    if findings.passes_check:
+                        break
+        findings = findings.with_accepted(accepted)
+        if findings.is_main_mistake:
+            return Cause(findings)
+        one_edit = next((fix.code for fix in accepted if len(fix.pointers) == 1), "")
+        return Cause(findings, floor / points, one_edit)
+
+
+def _merit(attempt: Attempt) -> tuple[bool, float, bool, int]:
+    verdict = attempt.verdict
+    score = verdict.score if verdict.passed or not attempt.version.fix else -1
+    return verdict.passed, score, attempt.student.came_near, -len(verdict.replaced)
+
+
+def _with_near_misses(runner: HiddenTestRunner, attempt: Attempt) -> Verdict:
+    verdict = attempt.verdict
+    if not attempt.student.came_near:
+        return verdict
+    forgiven = runner.run(replace(attempt.version, forgiving=True)).verdict
+    if forgiven.score <= verdict.score:
+        return verdict
+    exact = {each.name for each in verdict.criteria if each.met} | {*verdict.uncounted}
+    return replace(
+        verdict,
+        criteria=[replace(each, met=each.name in exact) for each in forgiven.criteria],
+        near=[each.name for each in forgiven.criteria if each.met and each.name not in exact],
+        ceiling=forgiven.ceiling,
+        uncounted=[],
+    )
+
+
+def _with_cause(verdict: Verdict, cause: Cause, points: float) -> Verdict:
+    findings, ceiling = cause.findings, verdict.ceiling
+    if findings.is_main_mistake and ceiling is None:
+        ceiling = part_marks.main_job_ceiling(points, verdict.score)
+    reason = findings.reason()
+    return replace(
+        verdict,
+        ceiling=ceiling,
+        floor=cause.share * points,
+        mistake=findings.evidence.mistake or None,
+        reason="\n".join(reason.sentences),
+        cause=reason.cause,
+        lines=[line.number for line in reason.lines if line.cell == findings.cell],
+        passes_check=findings.passes_check,
+        search_failed=bool(findings.failure) and not verdict.stopped,
+        details=[*verdict.details, *filter(None, [findings.failure])],
+    )

@@ -13,12 +13,14 @@ from typing import Any
 
 from IPython.display import display
 
+from logitlab.checks.lineage import cells_run
 from logitlab.checks.watch import restore
 from logitlab.course.secrets import Secrets
 from logitlab.marking import probes
 from logitlab.marking.attempt import OpenSession
 from logitlab.marking.judge import Judge
 from logitlab.marking.student import Student
+from logitlab.marking.vetting import StudentCode
 from logitlab.notebook.hidden_part import checked_in
 from logitlab.notebook.master import Test, read_masters
 from logitlab.support.errors import CourseError
@@ -59,8 +61,9 @@ def mark(test: Callable[[Student], None], answer: str | None = None) -> float:
     name = answer or next(iter(checked_in(namespace["In"][-1])))
     judge = _judge(name)
     source = import_module(f"{judge.master.lab}.examples").checker.source(name, namespace)
-    judge.hear_checks(in_process(namespace))
-    verdict = judge.verdict(_saved_test(judge, name, test.__code__), source, in_process(namespace))
+    judge.read_visible_checks(in_process(namespace))
+    code = StudentCode(source, cells_run(namespace))
+    verdict = judge.verdict(_saved_test(judge, name, test.__code__), code, in_process(namespace))
     verdict.details.clear()
     lines = [f"{'✓' if c.met else '✗'} {c.name} ({c.points:g})" for c in verdict.criteria]
     shown = "\n".join([*lines, verdict.reason]).strip()

@@ -5,14 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from logitlab.checks.compare import difference
+from logitlab.marking.part_marks import is_near_miss
 from logitlab.marking.student import WRONG_RESULT, Outcome, Student
-
-# A result within this share of the right one, or rounded to a few decimals, is a near miss.
-NEAR = 0.01
-ROUNDED_TO = (2, 3, 4)
 
 Position = tuple[str, int]
 """A probe's place in a test: the criterion in or after which it ran, and its number there."""
@@ -38,7 +32,7 @@ class Miss:
         return bool(self.read) and self.read[-1].error is not None
 
 
-class Observed(Student):
+class ObservedStudent(Student):
     forgiving = False
     """Whether a near miss passes."""
 
@@ -84,14 +78,14 @@ class Observed(Student):
         except AssertionError as failure:
             self._compared = failure, (got, expected, tolerances)
             is_exact = self._is_form or tolerances.get("rtol") == 0
-            is_near = not is_exact and _is_near(got, expected)
+            is_near = not is_exact and is_near_miss(got, expected)
             self.came_near |= is_near
             if not (is_near and self.forgiving):
                 raise
 
 
 class _Noticed(Outcome):
-    """A test may make several calls first, and judge them later."""
+    """An outcome that notes when it is read: a test may judge a call well after making it."""
 
     def __init__(self, outcome: Outcome, notice: Callable[[], None]) -> None:
         super().__init__(**vars(outcome))
@@ -101,16 +95,3 @@ class _Noticed(Outcome):
         if name in ("value", "args", "stdout", "warnings"):
             self._notice()
         return super().__getattribute__(name)
-
-
-def _is_near(got: Any, expected: Any) -> bool:
-    if isinstance(expected, list | tuple) and isinstance(got, list | tuple):
-        return len(got) == len(expected) and all(map(_is_near, got, expected))
-    if not isinstance(expected, float | np.ndarray) or np.asarray(expected).dtype.kind != "f":
-        return not difference(got, expected, 0, 0)
-    # An entry that happens to be close to 0 is judged on the scale of the others.
-    scale = float(np.max(np.abs(expected), initial=0, where=np.isfinite(expected)))
-    return not difference(got, expected, NEAR, NEAR * scale / 10) or any(
-        not difference(got, np.round(expected, digits), 0, 1e-9) and scale > 10 ** (1 - digits)
-        for digits in ROUNDED_TO
-    )

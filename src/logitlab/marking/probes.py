@@ -13,9 +13,12 @@ import numpy as np
 from logitlab.checks.plain import encode
 from logitlab.checks.watch import Notebook, restore, watch
 
+PASSED = "passed"
+"""What is reported in place of evidence, for an answer that passes the visible check."""
+
 
 def detached(code: CodeType) -> Callable[..., Any]:
-    """A function that no name in a notebook can affect."""
+    """Return the code as a function that no name in a notebook can affect."""
     return FunctionType(code, {"__builtins__": builtins, "__name__": "hidden", "np": np})
 
 
@@ -48,37 +51,48 @@ def find_stand_in(nb: Any, lab: str, answer: str) -> bool:
 def latest_checks(nb: Any, lab: str) -> dict[str, Any]:
     from importlib import import_module
 
+    from logitlab.marking.probes import PASSED
+
     latest = import_module(f"{lab}.examples").checker.latest
-    return {
-        name: {"passed": True} if each.passed else each.report() for name, each in latest.items()
-    }
+    return {name: PASSED if each.passed else each.evidence.plain() for name, each in latest.items()}
 
 
-def diagnose(
-    nb: Any, lab: str, answer: str, repairs: int, earned: float, substituted: bool, *case: Any
-) -> dict[str, Any]:
-    """`case` is a probe's code and inputs, for an answer that passes the visible check."""
+def diagnose(nb: Any, lab: str, answer: str, source: str, edits: int, is_changed: bool) -> Any:
+    """Search an answer that fails the examples. `is_changed` is since its visible check."""
+    from importlib import import_module
+
+    from logitlab.marking.probes import PASSED
+
+    checker, namespace = import_module(f"{lab}.examples").checker, vars(nb)
+    cell, checked = checker.source(answer, namespace), checker.latest.get(answer)
+    if not cell and not namespace.keys() >= {*checker.exercises[answer].defines}:
+        cell = source
+    seen = checked.seen if checked and not is_changed else None
+    diagnosis = checker.diagnose(answer, namespace, cell=cell, seen=seen, may_loop=not checked)
+    if diagnosis.passed:
+        return PASSED
+    if diagnosis.evidence.example is None or not cell:
+        return diagnosis.evidence.plain()
+    return checker.wrong_answer(answer, namespace, cell).on_examples(diagnosis, edits).plain()
+
+
+def diagnose_input(nb: Any, lab: str, answer: str, code: bytes, inputs: tuple[Any, ...]) -> Any:
+    """Search an answer that passes the examples, and goes wrong in this probe on these inputs."""
     import copy
     import marshal
     from importlib import import_module
 
     from logitlab.marking.probes import detached
 
-    checker, namespace = import_module(f"{lab}.examples").checker, vars(nb)
-    if case:
-        probe, inputs = detached(marshal.loads(case[0])), case[1]
-        return checker.diagnose_case(
-            answer, namespace, lambda nb: {"": probe(nb, *copy.deepcopy(inputs))}, repairs
-        ).report()
-    if answer not in checker.latest:
-        seen = checker.observe_warily(answer, namespace)
-    else:
-        seen = None if substituted else checker.latest[answer].seen
-    return checker.diagnose(answer, namespace, seen=seen, repairs=repairs, earned=earned).report()
+    checker, probe = import_module(f"{lab}.examples").checker, detached(marshal.loads(code))
+    wrong = checker.wrong_answer(answer, vars(nb), checker.source(answer, vars(nb)))
+    return wrong.on_input(lambda nb: {"": probe(nb, *copy.deepcopy(inputs))}).plain()
 
 
-def substitute(nb: Any, lab: str, answer: str, references: dict[str, str], repair: str) -> None:
-    """Put references in place. An answer that is a value is then worked out again."""
+def substitute(
+    nb: Any, lab: str, answer: str, references: dict[str, str], retyped: tuple[str], fix: str
+) -> None:
+    """Put other versions of cells in place. An answer that is a value is then worked out again."""
     import contextlib
     from importlib import import_module
 
@@ -90,11 +104,12 @@ def substitute(nb: Any, lab: str, answer: str, references: dict[str, str], repai
         exec(source, namespace)
         if name in exercises:
             namespace["In"] = with_cell(namespace, exercises[name].defines, source)
-    if repair:
-        namespace["In"] = with_cell(namespace, defines, repair)
+    namespace["In"] = [*namespace["In"], *retyped]
+    if fix:
+        namespace["In"] = with_cell(namespace, defines, fix)
     is_value = not all(callable(namespace.get(name)) for name in defines)
     statements = Lineage(namespace, defines).statements if references and is_value else []
-    steps: list[Any] = [*(statement.code for statement in statements), repair]
+    steps: list[Any] = [*retyped, *(statement.code for statement in statements), fix]
     for code in steps:
         with contextlib.suppress(Exception, SystemExit):
             exec(code, namespace)

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from logitlab.marking.part_marks import NEAR_MISS_SHARE
 from logitlab.marking.student import Criterion
-
-NEAR_SHARE = 0.75
 
 
 @dataclass
@@ -21,7 +20,7 @@ class Verdict:
     ceiling: float | None = None
     """The most that it earns, where it fails at the exercise's main job."""
     floor: float = 0
-    """The least that it earns, where a small edit makes it right."""
+    """The least that it earns, where small edits make it better."""
     asserted: float = 0
     """What an assert test gave. It has no criteria."""
     replaced: list[str] = field(default_factory=list)
@@ -29,6 +28,8 @@ class Verdict:
     mistake: str | None = None
     reason: str = ""
     """What the student is told about the cause. It holds nothing hidden."""
+    cause: str = ""
+    """A few words that are the same for every student who went wrong in this way."""
     passes_check: bool = False
     """Whether points were lost although the visible check passes."""
     lines: list[int] = field(default_factory=list)
@@ -40,7 +41,9 @@ class Verdict:
     """Why criteria failed. This can quote hidden inputs, so it is never stored."""
 
     def earned(self, criterion: Criterion) -> float:
-        return criterion.points * (criterion.met or NEAR_SHARE * (criterion.name in self.near))
+        if criterion.met:
+            return criterion.points
+        return criterion.points * NEAR_MISS_SHARE if criterion.name in self.near else 0
 
     @property
     def score(self) -> float:

@@ -13,32 +13,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from logitlab.checks.slips.arithmetic import OPERATORS
 from logitlab.notebook.master import SOLUTION
 
-OPERATORS: dict[type, list[type]] = {
-    ast.Add: [ast.Sub],
-    ast.Sub: [ast.Add],
-    ast.Mult: [ast.Div],
-    ast.Div: [ast.Mult, ast.FloorDiv],
-    ast.FloorDiv: [ast.Div],
-    ast.Mod: [ast.FloorDiv],
-    ast.Pow: [ast.Mult],
-    ast.MatMult: [ast.Mult],
-    ast.BitAnd: [ast.BitOr],
-    ast.BitOr: [ast.BitAnd],
-    ast.And: [ast.Or],
-    ast.Or: [ast.And],
-    ast.Lt: [ast.LtE, ast.Gt],
-    ast.LtE: [ast.Lt, ast.GtE],
-    ast.Gt: [ast.GtE, ast.Lt],
-    ast.GtE: [ast.Gt, ast.LtE],
-    ast.Eq: [ast.NotEq],
-    ast.NotEq: [ast.Eq],
-    ast.Is: [ast.IsNot],
-    ast.IsNot: [ast.Is],
-    ast.In: [ast.NotIn],
-    ast.NotIn: [ast.In],
-}
 ROUTINES = {"mean": "sum", "sum": "mean", "min": "max", "max": "min", "zeros": "ones"}
 ROUTINES |= {"argmin": "argmax", "argmax": "argmin", "log": "log10", "std": "var"}
 BUILT_INS = {"min": "max", "max": "min", "any": "all", "all": "any", "sorted": "list"}
@@ -48,7 +25,7 @@ SET_ASIDE = re.compile(r"^( *)b'((?:25|21)[0-9a-f]+)'$", re.MULTILINE)
 
 
 def mutants(source: str, solution: re.Pattern[str] = SOLUTION) -> dict[str, str]:
-    """Each mutant's source, by a description that stays the same when other lines change."""
+    """Return each mutant's source, by a description that doesn't depend on the other lines."""
     lines = _solution_lines(source, solution)
     # A magic is set aside as a string, which no rule changes, and put back afterwards.
     tree = ast.parse(MAGIC.sub(lambda magic: f"{magic[1]}b'{magic[2].encode().hex()}'", source))
@@ -68,7 +45,7 @@ def mutants(source: str, solution: re.Pattern[str] = SOLUTION) -> dict[str, str]
             if mutant not in found.values():
                 description = f"{before} → {after}"
                 repeats[description] += 1
-                suffix = f" #{repeats[description]}" * (repeats[description] > 1)
+                suffix = f" #{repeats[description]}" if repeats[description] > 1 else ""
                 found[description + suffix] = mutant
     return found
 
@@ -80,7 +57,7 @@ def _solution_lines(source: str, solution: re.Pattern[str]) -> set[int]:
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, ast.AST, Any]]:
-    """Every node with its parent, and a function that puts another node in its place."""
+    """Yield every node with its parent, and a function that puts another node in its place."""
     for name, value in ast.iter_fields(parent):
         holder: Any = value if isinstance(value, list) else vars(parent)
         for key in range(len(value)) if isinstance(value, list) else [name]:
@@ -93,9 +70,9 @@ def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, ast.AST, Any]]:
 def _variations(node: ast.AST) -> Iterator[ast.AST]:
     match node:
         case ast.BinOp(op=op) | ast.AugAssign(op=op) | ast.BoolOp(op=op):
-            yield from (_with(node, op=other()) for other in OPERATORS.get(type(op), []))
+            yield from (_with(node, op=other()) for other in _opposites(op))
         case ast.Compare(ops=[op, *rest]):
-            yield from (_with(node, ops=[other(), *rest]) for other in OPERATORS.get(type(op), []))
+            yield from (_with(node, ops=[other(), *rest]) for other in _opposites(op))
         case ast.UnaryOp(op=ast.USub() | ast.Not() | ast.Invert(), operand=operand):
             yield operand
         case ast.Constant(value=bool(value)):
@@ -115,6 +92,10 @@ def _variations(node: ast.AST) -> Iterator[ast.AST]:
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     if isinstance(node, DROPPABLE) and not is_docstring:
         yield ast.Pass()
+
+
+def _opposites(op: ast.AST) -> tuple[type, ...]:
+    return OPERATORS[type(op)].opposites if type(op) in OPERATORS else ()
 
 
 def _with(node: ast.AST, **changes: Any) -> ast.AST:

@@ -3,6 +3,8 @@
 import ast
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from .edit import Slip
 from .scope import Place, Scope
@@ -10,49 +12,47 @@ from .scope import Place, Scope
 Rewrites = Iterator[tuple[float, Slip, str]]
 """For one expression: the rank of each edit, its slip, and the text to put in its place."""
 
-SYMBOLS: dict[type, str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.FloorDiv: "//",
-    ast.Mod: "%",
-    ast.Pow: "**",
-    ast.MatMult: "@",
-    ast.BitXor: "^",
-    ast.BitAnd: "&",
-    ast.BitOr: "|",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Is: "is",
-    ast.IsNot: "is not",
-    ast.In: "in",
-    ast.NotIn: "not in",
+
+class Operator(NamedTuple):
+    symbol: str
+    opposites: tuple[type, ...] = ()
+    """What the audit's mutants put in its place, and what a student may have meant."""
+    lookalikes: tuple[type, ...] = ()
+    """What else a student may have meant."""
+
+
+OPERATORS: dict[type, Operator] = {
+    ast.Add: Operator("+", (ast.Sub,), (ast.Mult,)),
+    ast.Sub: Operator("-", (ast.Add,)),
+    ast.Mult: Operator("*", (ast.Div,), (ast.MatMult, ast.Add)),
+    ast.Div: Operator("/", (ast.Mult, ast.FloorDiv)),
+    ast.FloorDiv: Operator("//", (ast.Div,), (ast.Mod,)),
+    ast.Mod: Operator("%", (ast.FloorDiv,)),
+    ast.Pow: Operator("**", (ast.Mult,)),
+    ast.MatMult: Operator("@", (ast.Mult,)),
+    ast.BitXor: Operator("^"),
+    ast.BitAnd: Operator("&", (ast.BitOr,)),
+    ast.BitOr: Operator("|", (ast.BitAnd,)),
+    ast.And: Operator("and", (ast.Or,)),
+    ast.Or: Operator("or", (ast.And,)),
+    ast.Lt: Operator("<", (ast.LtE, ast.Gt), (ast.GtE,)),
+    ast.LtE: Operator("<=", (ast.Lt, ast.GtE), (ast.Gt,)),
+    ast.Gt: Operator(">", (ast.GtE, ast.Lt), (ast.LtE,)),
+    ast.GtE: Operator(">=", (ast.Gt, ast.LtE), (ast.Lt,)),
+    ast.Eq: Operator("==", (ast.NotEq,), (ast.GtE, ast.LtE)),
+    ast.NotEq: Operator("!=", (ast.Eq,)),
+    ast.Is: Operator("is", (ast.IsNot,), (ast.Eq,)),
+    ast.IsNot: Operator("is not", (ast.Is,)),
+    ast.In: Operator("in", (ast.NotIn,)),
+    ast.NotIn: Operator("not in", (ast.In,)),
 }
-# What may have been meant in place of each, likeliest first.
-MEANT = {
-    "+": "- *",
-    "-": "+",
-    "*": "@ / +",
-    "/": "* //",
-    "//": "/ %",
-    "%": "//",
-    "**": "*",
-    "@": "*",
-    "&": "|",
-    "|": "&",
-    "is": "==",
-    "==": "!= >= <=",
-    "!=": "==",
-    "<": "<= > >=",
-    "<=": "< >= >",
-    ">": ">= < <=",
-    ">=": "> <= <",
-}
+SYMBOLS = {kind: operator.symbol for kind, operator in OPERATORS.items()}
+
+
+def meant(op: ast.AST) -> list[str]:
+    """Return the symbols that may have been meant in place of this operator, likeliest first."""
+    _, opposites, lookalikes = OPERATORS[type(op)]
+    return [SYMBOLS[each] for each in (*opposites, *lookalikes)]
 
 
 def operators(place: Place, scope: Scope) -> Rewrites:
@@ -61,8 +61,8 @@ def operators(place: Place, scope: Scope) -> Rewrites:
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in SYMBOLS:
             a, symbol, b = whole(left), SYMBOLS[type(op)], whole(right)
             slip = Slip.OPERATOR if isinstance(op, ast.operator) else Slip.COMPARISON
-            for index, other in enumerate(MEANT.get(symbol, "").split()):
-                yield 1 + index, slip, f"{a} {other} {b}"
+            for index, other in enumerate(meant(op)):
+                yield 1 + 0.6 * index, slip, f"{a} {other} {b}"
             if symbol == "^":
                 # As typed, since a power binds far more tightly.
                 yield 0, slip, scope.text(place.node).replace("^", "**")
@@ -80,8 +80,7 @@ def operators(place: Place, scope: Scope) -> Rewrites:
                 yield 2 if isinstance(right, ast.Constant) else 2.8, Slip.EXTRA, a
                 yield 3, Slip.EXTRA, b
         case ast.BoolOp(op, values):
-            word = " or " if isinstance(op, ast.And) else " and "
-            yield 2, Slip.COMPARISON, word.join(map(whole, values))
+            yield 2, Slip.COMPARISON, f" {meant(op)[0]} ".join(map(whole, values))
             yield from ((2, Slip.COMPARISON, whole(value)) for value in values)
         case ast.UnaryOp(op, operand):
             yield 1.2, Slip.SIGN if isinstance(op, ast.USub) else Slip.COMPARISON, whole(operand)
@@ -163,7 +162,9 @@ def constants(place: Place, scope: Scope) -> Rewrites:
                 if isinstance(word, str) and word != value and len(word) < 20:
                     yield 3 if value else 1, Slip.CONSTANT, repr(word)
             for word in re.findall(r"'\w+'|\"\w+\"", scope.clues.complaint)[:3]:
-                yield 1.5, Slip.CONSTANT, word
+                # The check names the key that it wants, and this one nearly spells it.
+                is_near = SequenceMatcher(None, value.lower(), word[1:-1]).ratio() > 0.6
+                yield 0 if is_near else 1.5, Slip.CONSTANT, word
             for flag in scope.variables(place, "flag"):
                 yield 1 if flag in scope.unused else 3, Slip.FIXED, f"{value!r} if {flag} else None"
     if isinstance(place.node, ast.JoinedStr | ast.Constant):

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arithmetic import Rewrites, products
 from .edit import Slip
-from .scope import Place, Scope
+from .scope import Place, Scope, routine_name
 
 CONFUSED = (
     "mean sum median",
@@ -43,7 +43,7 @@ ALONG_AN_AXIS = {
 
 
 def routines(place: Place, scope: Scope) -> Rewrites:
-    """Another routine in place of the one that is named here."""
+    """Yield other routines to put in place of the one that is named here."""
     node, parent, _ = place
     is_called = isinstance(parent, ast.Call) and parent.func is node
     if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
@@ -83,17 +83,19 @@ def _confused_with(name: str) -> list[str]:
 
 
 def calls(place: Place, scope: Scope) -> Rewrites:
-    """A call dropped, or meant as something else."""
+    """Yield the edits that drop a call, or read it as something else."""
     node, (text, whole) = place.node, (scope.text, scope.text.whole)
     if not isinstance(node, ast.Call) or text(node.func) == "print":
         return
     function, arguments = node.func, node.args
     if arguments:
-        yield 1 if text(function).endswith("round") else 2.2, Slip.EXTRA, whole(arguments[0])
+        yield 1 if routine_name(node) == "round" else 2.2, Slip.EXTRA, whole(arguments[0])
+    if arguments and isinstance(arguments[0], ast.Compare):
+        yield 2.6, Slip.EXTRA, whole(arguments[0].left)
     if isinstance(function, ast.Attribute) and not text(function).startswith("np."):
         yield 2.2, Slip.EXTRA, whole(function.value)
         arguments = [function.value, *arguments]
-    if text(function).endswith(("dot", "matmul")) and len(arguments) == 2:
+    if routine_name(node) in ("dot", "matmul") and len(arguments) == 2:
         a, b = map(whole, arguments)
         yield from ((2, Slip.ROUTINE, f"{a} @ {b}"), (2, Slip.ORDER, f"{b} @ {a}"))
         yield from products(a, b)
@@ -135,7 +137,7 @@ def arguments(place: Place, scope: Scope) -> Rewrites:
             call(given, without=name),
         )
 
-    routine = function.rpartition(".")[2]
+    routine = routine_name(node)
     if routine in ALONG_AN_AXIS and "." in function:
         if "axis" not in named:
             yield from ((1.5, Slip.AXIS, call(given, f"axis={axis}")) for axis in (0, 1))

@@ -8,50 +8,67 @@ from typing import Any, NamedTuple
 
 
 class Slip(Enum):
-    """What a student is told to look at. It never says what to write."""
+    """A kind of slip: its name in the class report, and what the student is told to look at.
 
-    ARGUMENTS = "Look at what the call is given, and in which order."
-    AXIS = "Look at the axis along which it works."
-    BRACKETS = "Look at what the brackets enclose, and so at the order of the operations."
-    BRANCH = "This runs in the example that fails, and not in one that passes."
-    COMPARISON = "Look at the condition: exactly when is it true?"
-    CONSTANT = "Look at the fixed values in it."
-    CONVERSION = "Look at the type and the shape of the value that it gives."
-    DISCARDED = "It works out a result, and nothing keeps that result."
-    ENTRIES = "Look at how to make this choice for each entry of the array."
-    EXTRA = "It does something that isn't wanted there."
-    FIXED = "It uses a fixed value where the value should be able to vary."
-    GUARD = "Look at what it does with extreme values, such as 0, 1 or a huge number."
-    IGNORED = "It is given {}, and the result never depends on that."
-    INDENTATION = "Look at its indentation: which loop or `if` should it belong to?"
-    IN_PLACE = "Look at whether it changes an array in place, or shares one with another name."
-    MISNAMED = "Look at the name that it gives: the exercise asks for an exact one."
-    MISSING = "A step of the calculation is missing from it."
-    NAME = "Look at which variables it uses."
-    NOTEBOOK = "It uses a variable of the notebook's, which isn't what the function was given."
-    OPERATOR = "Look at its operators."
-    ORDER = "Look at the order of its values."
-    PARTLY = "A change here puts some of its results right. There may be more to find."
-    POSITIONS = "Look at where its range or slice starts and ends."
-    RESULT = "This is where the wrong result is made. Work back from here."
-    RETURN = "Look at what the function hands back. Printing a value doesn't return it."
-    ROUTINE = "Look at which functions it calls, and at exactly what each one does."
-    SEQUENCE = "Look at when it runs, compared with the lines around it."
-    SIGN = "Look at its signs."
-    SIZE = "Look at which size or count it uses."
-    STRAYS = (
-        "Here its values stop agreeing with those of a right answer. Look at this first, and "
-        "then at the lines that use its result."
+    The advice never says what to write. `{}` stands for the part of the line that was edited.
+    """
+
+    ARGUMENTS = "a call's arguments", "Look at what the call is given, and in which order."
+    AXIS = "the wrong axis", "Look at the axis along which it works."
+    BRACKETS = "misplaced brackets", "Look at what its brackets enclose, and what is done first."
+    COMPARISON = "a wrong condition", "Look at the condition: exactly when is it true?"
+    CONSTANT = "a wrong constant", "Look at the fixed value {}."
+    CONVERSION = "a wrong type or shape", "Look at the type and the shape of {}."
+    DISCARDED = "a result that isn't kept", "It works out a result, and nothing keeps that result."
+    ENTRIES = "one choice for a whole array", "Look at how to make this choice for each entry."
+    EXTRA = "a step too many", "It does something that isn't wanted there."
+    FIXED = "a constant for a variable", "It uses {} where the value should be able to vary."
+    GUARD = "extreme values", "Look at what it does with extreme values, such as 0 or a huge one."
+    INDENTATION = "indentation", "Look at its indentation: which loop or `if` should it be under?"
+    IN_PLACE = (
+        "an array changed in place",
+        "Look at whether it changes an array in place, or shares one with another name.",
     )
-    STORED = "Look at where its result is stored, and at what that replaces."
-    SYNTAX = "Look at its punctuation and its indentation."
-    TRANSPOSE = "Look at which way round its rows and columns are."
-    UNUSED = "Something was made for it further up, and it doesn't use that."
-    UPDATE = "What it compares with never changes."
+    LOOP = "inside or outside a loop", "Look at how often it should run: once, or in every turn?"
+    MISNAMED = (
+        "the wrong name",
+        "Look at the name that it gives: the exercise asks for an exact one.",
+    )
+    MISSING = "a step left out", "A step of the calculation is missing from it."
+    NAME = "the wrong variable", "Look at {}: is that the variable that is meant here?"
+    NOTEBOOK = (
+        "a notebook variable for an argument",
+        "It uses the notebook's {}, which isn't what the function was given.",
+    )
+    OPERATOR = "a wrong operator", "Compare its operators with those of the formula."
+    ORDER = "values in the wrong order", "Look at the order of its values."
+    POSITIONS = "a range or slice", "Look at where its range or slice starts and ends."
+    RETURN = (
+        "no return",
+        "The function ends here, and hands nothing back. Printing isn't returning.",
+    )
+    ROUTINE = "the wrong function", "Look up what {} does: is that what is needed here?"
+    SEQUENCE = (
+        "lines in the wrong order",
+        "Look at when it runs, compared with the lines around it.",
+    )
+    SIGN = "a wrong sign", "Look at its signs."
+    SIZE = "a wrong size or count", "Print {}: is that the size or count that is meant?"
+    STORED = (
+        "a result stored wrongly",
+        "Look at where its result is stored, and what that replaces.",
+    )
+    STUB = "the stub's raise left in", "This is the stub's own line, and it stops your code."
+    SYNTAX = "a syntax error", "Look at its punctuation and its indentation."
+    TRANSPOSE = "rows for columns", "Look at which way round its rows and columns are."
+    UNUSED = (
+        "something made and not used",
+        "Something was made for it above, and it doesn't use that.",
+    )
+    UPDATE = "a best value never updated", "What it compares with never changes."
 
-
-Pointer = tuple[Slip, tuple[int, ...]]
-"""A kind of slip, and the lines on which it is."""
+    def __init__(self, cause: str, advice: str) -> None:
+        self.cause, self.advice = cause, advice
 
 
 class Change(NamedTuple):
@@ -96,7 +113,7 @@ class Text:
         return self._lines[number - 1].decode()
 
     def whole(self, node: ast.AST) -> str:
-        """Its text, fit to be an operand."""
+        """Return its text in brackets, fit to be an operand."""
         return f"({self(node)})"
 
     def replace(self, node: Any, text: str) -> Change:

@@ -2,17 +2,16 @@
 
 import ast
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
+from ..names import parsed
 from . import arithmetic, calls, variables
 from .edit import Edit, Slip, Text, lines_of
 from .omissions import omissions
 from .scope import Clues, Scope, scopes
 from .statements import statement_edits
-from .syntax import syntax_edits
 
 RULES = (
     arithmetic.operators,
@@ -29,35 +28,36 @@ RULES = (
     omissions,
 )
 # These seldom cure a crash or a wrong shape, and those seldom cure anything else.
-OF_VALUES = {Slip.SIGN, Slip.MISSING, Slip.GUARD, Slip.UPDATE, Slip.SEQUENCE}
+OF_VALUES = {Slip.SIGN, Slip.MISSING, Slip.GUARD, Slip.UPDATE, Slip.SEQUENCE, Slip.LOOP}
 OF_SHAPES = {Slip.CONVERSION, Slip.TRANSPOSE}
 # One misunderstanding, however often the same words repeat it.
 REPEATED = {Slip.NAME, Slip.NOTEBOOK, Slip.ROUTINE, Slip.CONSTANT, Slip.FIXED, Slip.GUARD}
+MOST_LINES = 50
 
 
 def small_edits(source: str, clues: Clues | None = None) -> list[Edit]:
-    """The same source and clues always give the same list. Not every edit compiles."""
-    clues = clues or Clues()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except SyntaxError as error:
-        return list(syntax_edits(source, error))
-    given = {n for n, line in enumerate(source.split("\n"), 1) if line.strip() in clues.given}
-    edits = []
+    """Return the edits of code that Python can read, likeliest first. Not all of them compile."""
+    clues, tree = clues or Clues(), parsed(source)
+    if tree is None:
+        return []
+    code = source.split("\n")
+    own = [n for n, line in enumerate(code, 1) if line.strip() not in clues.given]
+    # In long code, those that ran and are nearest to where it ended.
+    own.sort(key=lambda n: (n not in clues.ran, abs(n - (clues.crash or len(code)))))
+    lines, edits = set(own[:MOST_LINES]), []
     for scope in scopes(tree, Text(source), clues):
-        found = [*_expression_edits(scope, given), *statement_edits(scope)]
-        for edit in (*found, *variables.families(scope)):
-            if not given.issuperset(edit.lines) or edit.slip is Slip.INDENTATION:
+        found = [*_expression_edits(scope, lines), *statement_edits(scope)]
+        for edit in (*found, *variables.families(scope, lines)):
+            if not lines.isdisjoint(edit.lines) or edit.slip in (Slip.INDENTATION, Slip.STUB):
                 edits.append(Edit(edit.rank + _doubt(edit, scope), *edit[1:]))
     return sorted(edits, key=attrgetter("rank"))
 
 
-def _expression_edits(scope: Scope, given: set[int]) -> Iterator[Edit]:
+def _expression_edits(scope: Scope, lines: set[int]) -> Iterator[Edit]:
     alike: dict[tuple[Slip, str], list[Edit]] = defaultdict(list)
     for place in scope.places:
         node = place.node
-        if node.lineno in given:
+        if node.lineno not in lines:
             continue
         old = scope.text(node)
         is_bare = isinstance(node, ast.Tuple) and not old.startswith("(")
@@ -67,6 +67,8 @@ def _expression_edits(scope: Scope, given: set[int]) -> Iterator[Edit]:
                 yield (edit := Edit(rank, slip, lines_of(node)[:12], (change,)))
                 if slip in REPEATED:
                     alike[slip, f"{old} {new}"].append(edit)
+                elif isinstance(place.parent, ast.Slice):
+                    alike[slip, f"{old}:{new}"].append(edit)
                 elif slip is not Slip.MISSING and isinstance(place.parent, ast.stmt | ast.Tuple):
                     alike[slip, _pattern(node, new, scope)].append(edit)
                 elif slip in (Slip.AXIS, Slip.CONVERSION, Slip.OPERATOR):
@@ -81,35 +83,32 @@ def _expression_edits(scope: Scope, given: set[int]) -> Iterator[Edit]:
 
 
 def _pattern(node: ast.expr, new: str, scope: Scope) -> str:
-    """What an edit does, whatever the parts that it does it to."""
+    """Return what an edit does, whatever the parts that it does it to."""
     parts = (each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr))
     new = new.replace(scope.text.whole(node), "_").replace(f".{scope.text(node)}", "._")
     for part in parts:
-        new = new.replace(scope.text(part), "_")
+        new = _without(scope.text(part), new)
     return f"{type(node)}{type(getattr(node, 'op', None))}{new}"
 
 
-def _uses_what_was_ignored(edit: Edit, scope: Scope) -> bool:
-    ignored = (name for name in scope.unused if scope.assigned[name] == 0)
-    return any(re.search(rf"(?<![\w.]){name}\b", edit.changes[0].text) for name in ignored)
+def _without(part: str, text: str) -> str:
+    if not part.isidentifier():
+        return text.replace(part, "_")
+    return "".join("_" if word == part else word for word in re.split(r"(\.?\w+)", text))
 
 
 def _doubt(edit: Edit, scope: Scope) -> float:
-    """How much less likely the failing run makes this edit."""
-    clues = scope.clues
-    is_misshapen = bool(clues.crash) or clues.misshapen
-    doubt = 1.5 * (edit.slip in (OF_VALUES if is_misshapen else OF_SHAPES))
+    """Return how much less likely the failing run makes this edit."""
+    clues, doubt = scope.clues, 0.0
+    if edit.slip in (OF_VALUES if clues.crash or clues.misshapen else OF_SHAPES):
+        doubt += 1.5
     if clues.ran and not any(line in clues.ran for line in edit.lines):
         doubt += 3
-    line = edit.lines[0]
-    mentions = clues.mentions(scope.text.line(line))
     if clues.crash and clues.crash not in edit.lines:
         doubt += 0.8
-    if any(each in clues.suspects for each in edit.lines) or _uses_what_was_ignored(edit, scope):
+    if scope.ignored and scope.ignored.search(edit.changes[0].text):
         doubt -= 1
-    elif not mentions and all(each in clues.sound for each in edit.lines):
-        doubt += 1.5
-    doubt -= 0.6 * min(mentions, 2)
-    # A step that would fit on several lines was most likely meant for the last.
-    doubt -= line / 10_000 * (edit.slip is Slip.MISSING)
+    if edit.slip is Slip.MISSING:
+        # A step that would fit on several lines was most likely meant for the last.
+        doubt -= (edit.lines[0] - getattr(scope.node, "lineno", 0)) / 10_000
     return doubt

@@ -4,7 +4,7 @@ import ast
 
 from .arithmetic import Rewrites
 from .edit import Slip
-from .scope import Place, Scope, variable_name
+from .scope import Place, Scope, routine_name, variable_name
 
 STEPS = {
     "np.sqrt({})": 2.4,
@@ -63,7 +63,7 @@ def omissions(place: Place, scope: Scope) -> Rewrites:
         return
     yield 2 + penalty, Slip.SIGN, f"-{value}"
     yield from ((rank + penalty, Slip.MISSING, step.format(value)) for step, rank in STEPS.items())
-    use = scope.text(parent.func).rpartition(".")[2] if isinstance(parent, ast.Call) else ""
+    use = routine_name(parent)
     if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Div) and parent.right is node:
         use = "/"
     yield from ((3, Slip.GUARD, guard.format(value)) for guard in GUARDS.get(use, ()))
@@ -71,7 +71,7 @@ def omissions(place: Place, scope: Scope) -> Rewrites:
 
 
 def _penalty(place: Place, scope: Scope) -> float | None:
-    """A step is most often missing from a whole value. None where nothing could be added."""
+    """Return how much less likely a step is to be missing here, or None where none could be."""
     node, parent, _ = place
     if isinstance(getattr(node, "ctx", None), ast.Store) or isinstance(
         node, ast.Tuple | ast.Dict | ast.Starred | ast.Slice | ast.JoinedStr | ast.GeneratorExp
@@ -95,6 +95,8 @@ def _penalty(place: Place, scope: Scope) -> float | None:
 
 def _conversions(value: str, kind: str, penalty: float, place: Place, scope: Scope) -> Rewrites:
     node, parent, _ = place
+    # A variable of the wrong form most likely had it from the line that set it.
+    penalty += 0.7 if isinstance(node, ast.Name) and scope.assigned.get(node.id) else 0
     if isinstance(node, ast.Attribute) and node.attr == "T":
         yield 1.5, Slip.TRANSPOSE, scope.text.whole(node.value)
     else:
@@ -121,5 +123,5 @@ def _terms(value: str, place: Place, scope: Scope) -> list[tuple[float, str]]:
         if not is_number and name in scope.parameters:
             terms += [(3.6, f"{value} / {name}.shape[{axis}]") for axis in (0, -1)]
     for name in scope.variables(place, "list"):
-        terms.append((1 if "arg" in value else 3.5, f"{name}[{value}]"))
+        terms.append((1 if ".arg" in value else 3.5, f"{name}[{value}]"))
     return terms

@@ -6,29 +6,28 @@ import numbers
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from .edit import Text
 
 TOP_LEVEL = "<module>"
+MOST_VARIABLES = 16
 
 
 @dataclass
 class Clues:
-    """All of these are optional. They only order the edits, and weed out hopeless ones."""
+    """What a failing run showed. It only orders the edits, and weeds out hopeless ones."""
 
     notebook: dict[str, Any] = field(default_factory=dict)
     """The functions and data of other cells that the code may use."""
     given: Collection[str] = ()
-    """The stripped lines that the student didn't write."""
+    """The lines that the student didn't write, in the standard layout."""
+    defines: Collection[str] = ()
+    """The names that the answer has to set."""
     values: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By function, its variables at the end of a failing run."""
     ran: Collection[int] = ()
-    suspects: Collection[int] = ()
-    """The lines at which its values part from a right answer's."""
-    sound: Collection[int] = ()
-    """The lines whose values a right answer has too."""
     crash: int | None = None
     """The line that raised."""
     complaint: str = ""
@@ -37,21 +36,6 @@ class Clues:
     """The lines that changed an array which was passed in."""
     misshapen: bool = False
     """Whether the result has the wrong type or shape, and not just the wrong values."""
-
-    def mentions(self, line: str) -> int:
-        """How often the complaint speaks of what this line makes: a variable, a key, or output."""
-        return 0 if self.crash else _mentions(line, self.complaint)
-
-
-@lru_cache(maxsize=512)
-def _mentions(line: str, complaint: str) -> int:
-    made = re.findall(r"^\s*(\w\w+)(?:\s*[-+*/]?=(?!=|\s*\[\])|\.append)", line)
-    keys = re.findall(r"""["'](\w+)["']""", line)
-    # A plain word, such as "labels", is taken for a variable only as the complaint's subject.
-    words = [rf"\b{name}\b" if "_" in name else rf"^{name}\b" for name in made]
-    words += [rf"""["']{key}["']""" for key in keys]
-    words += [r"\bprint"] * line.lstrip().startswith("print")
-    return sum(bool(re.search(word, complaint)) for word in words)
 
 
 class Place(NamedTuple):
@@ -69,6 +53,7 @@ class Scope:
         self.node, self._tree, self.text, self.clues = node, tree, text, clues
         self.is_function = isinstance(node, ast.FunctionDef)
         self._values = clues.notebook | clues.values.get(getattr(node, "name", TOP_LEVEL), {})
+        self._variables: dict[tuple[int, tuple[str, ...]], list[str]] = {}
         self.statements = list(_statements(node))
         self.places = [place for each in self.statements for place in _places(each, each)]
         arguments = ast.walk(node.args) if isinstance(node, ast.FunctionDef) else ()
@@ -94,6 +79,12 @@ class Scope:
         return [name for name in own if name not in read]
 
     @cached_property
+    def ignored(self) -> re.Pattern[str] | None:
+        """What finds a mention of an argument that is never used, if there is one."""
+        names = "|".join(name for name in self.unused if not self.assigned[name])
+        return re.compile(rf"(?<![\w.])(?:{names})\b") if names else None
+
+    @cached_property
     def functions(self) -> dict[str, inspect.Signature]:
         notebook = self.clues.notebook.items()
         return {
@@ -101,12 +92,18 @@ class Scope:
         }
 
     def variables(self, place: Place, *kinds: str) -> list[str]:
-        """Those that are set by this point, and that may be of one of these kinds."""
-        return [
-            name
-            for name, line in self.assigned.items()
-            if line <= place.statement.lineno and (not kinds or self.kind(name) in (*kinds, ""))
-        ]
+        """Return those that are set by this point, and that may be of one of these kinds."""
+        key = place.statement.lineno, kinds
+        if key not in self._variables:
+            found = [
+                name
+                for name, line in self.assigned.items()
+                if line <= key[0] and (not kinds or self.kind(name) in (*kinds, ""))
+            ]
+            # In long code, the arguments and the latest variables.
+            del found[MOST_VARIABLES // 2 : -MOST_VARIABLES]
+            self._variables[key] = found
+        return self._variables[key]
 
     def value(self, name: str) -> Any:
         owner, _, attribute = name.partition(".")
@@ -128,8 +125,19 @@ class Scope:
 
 
 def scopes(tree: ast.Module, text: Text, clues: Clues) -> list[Scope]:
-    owners = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Module))
-    return [Scope(owner, tree, text, clues) for owner in owners]
+    """Return the top level and the answer's own functions, and then its helpers."""
+    own_first = sorted(tree.body, key=lambda each: getattr(each, "name", "") not in clues.defines)
+    nodes = (node for statement in own_first for node in ast.walk(statement))
+    functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
+    return [Scope(owner, tree, text, clues) for owner in (tree, *functions)]
+
+
+def routine_name(node: ast.AST) -> str:
+    """Return the last part of the name that a call calls, or nothing for any other node."""
+    match node:
+        case ast.Call(ast.Attribute(attr=name) | ast.Name(name)):
+            return name
+    return ""
 
 
 def variable_name(node: ast.AST) -> str | None:

@@ -1,215 +1,465 @@
-"""The search for one or two small edits after which an answer passes every example.
+"""The search for up to three small edits after which an answer passes every case.
 
 It is bounded by a count of steps and never by time, so that it ends alike on every machine.
 """
 
-import ast
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import islice
+from typing import Any, NamedTuple
 
-from ..compare import difference
-from ..exercise import Example, Exercise, Observation
-from ..known import Known
-from ..names import parsed
-from ..steps import ENDLESS, Steps, Witness, crash_line
-from .bench import REACHES_OUTSIDE, Bench
-from .distance import CRASHED, MISSHAPEN, REFUSED, gaps
-from .edit import Edit, Pointer, Slip, lines_of
+import numpy as np
+
+from ..compare import describe, difference
+from ..effects import FileJournal
+from ..exercise import Example, Observation
+from ..lineage import cells_run
+from ..names import names_in
+from ..steps import LineTracer, Steps, crash_line
+from ..watch import generators_kept
+from .edit import Edit, Slip
 from .edits import small_edits
-from .leads import Version, best_guess, promising
+from .program import Line, Program, Trial, Unreadable, is_an_attempt, read_program, syntax_error
 from .scope import TOP_LEVEL, Clues
-from .trail import Trail
+from .syntax import syntax_edits
 
-# A step is one line of the notebook's code, and takes a few microseconds.
-BUDGET = 200_000
-FOR_ONE_EDIT = 0.55
-FOR_A_GLANCE = 0.15
+MOST_EDITS = 3
+# A step is one line of the answer, and takes a few microseconds.
+BUDGET = 160_000
 STEPS_TO_SET_UP = 60
-CHARACTERS_COMPILED_IN_A_STEP = 8
-# The examples can't tell every wrong repair from a right one, so grading asks for some spares.
-EDITS_TRIED_FOR_SPARES = 20
-LONGEST_BRANCH = 4
+STEPS_TO_COMPILE_A_LINE = 5
+MOST_FIXES = 4
+# Once one edit mends it, others are tried that are at most this much less likely.
+RIVALS_RANK, RIVALS_TRIED = 1.5, 40
+TRIED_AFTER_PROGRESS = 60
+LEADS_FOLLOWED = 3
+LIKELY = 2.5
+SYNTAX_EDITS_TRIED, READINGS_TRIED = 300, 8
+# How far a result is from the right one. Wrong numbers are from 1 to 2.
+CRASHED, REFUSED, MISSHAPEN = 1000, 100, 3
 
 
 @dataclass
-class Repair:
-    source: str
+class Case:
+    """One thing that an answer must pass, and what that costs a right answer."""
+
+    example: Example
+    expected: Observation | None
+    """None where it is only known that the answer's own result is wrong."""
+    steps: int
+    effort: int = 0
+    """The work besides the notebook's own steps, in the same unit."""
+
+    @property
+    def cost(self) -> int:
+        return STEPS_TO_SET_UP + self.steps + self.effort
+
+
+class Pointer(NamedTuple):
+    """Where an edit was made, and its kind. It holds nothing of what the edit wrote."""
+
+    slip: Slip
+    lines: tuple[Line, ...]
+    part: str = ""
+
+
+class Mends(IntEnum):
+    NOTHING = 0
+    """It only takes the answer further, or nearer."""
+    SOME = 1
+    """It makes a wrong result exactly right."""
+    ALL = 2
+
+
+@dataclass
+class Fix:
+    code: str
     pointers: list[Pointer]
+    mends: Mends
+
+
+@dataclass
+class Version:
+    """The answer, perhaps edited, and how it goes wrong on the first case that it fails."""
+
+    program: Program
+    pointers: list[Pointer]
+    case: int
+    seen: Observation
+    gaps: dict[str, float]
+    """By label, how far off each wrong result is. A failure has no label."""
+    reached: int
+    """The number of its lines that ran."""
+    rank: float = 0
+    clues: Clues = field(default_factory=Clues)
 
 
 class Search:
+    """Edits the cell that sets `defines`, and the student's helpers in other cells.
+
+    `above` holds the notebook's names that aren't the student's helpers, and `given` the lines
+    that were handed out. Unless the answer `may_draw`, its pictures are left out.
+    """
+
     def __init__(
-        self, exercise: Exercise, known: Known, namespace: dict[str, Any], source: str
+        self,
+        namespace: dict[str, Any],
+        defines: Collection[str],
+        cell: str,
+        cases: list[Case],
+        *,
+        above: Collection[str] = (),
+        given: Collection[str] = (),
+        may_draw: bool = False,
     ) -> None:
-        self._known, self._bench = known, Bench(exercise, namespace)
-        self._source = self._bench.essentials(source)
-        self._examples, self._expected = list(exercise.examples), list(known.right)
-        self._steps, self._effort = list(known.steps), list(known.effort)
-        counted = (index for index, each in enumerate(self._examples) if not each.advice)
-        self._order = sorted(counted, key=lambda index: known.steps[index] + known.effort[index])
-        self._notebook = {name: namespace[name] for name in known.above if name in namespace}
-        self._unlike: int | None = None
-        self._tried = {self._source}
+        self._namespace, self._defines, self._cell, self._cases = namespace, defines, cell, cases
+        self._above, self._given, self._may_draw = above, given, may_draw
+        self._order = sorted(range(len(cases)), key=lambda index: cases[index].cost)
+        self._written: dict[str, str] = {}
+        """By the text of a cell whose syntax was edited, the student's own."""
+        self._tried: set[str] = set()
+        self._wrong: dict[int, Observation] = {}
+        """For a case with no expected result, what the answer gave."""
         self._spent = self._slowest = 0
-        self.partial: list[Pointer] = []
-        """Where no repair was found, the best evidence of where to look."""
+        self.error: BaseException | None = None
+        self.crash_line: Line | None = None
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        """Of the arrays that the answer is given in its first failing case."""
 
-    def add_case(self, case: Example) -> int:
-        """An input on which the answer is known to be wrong. A repair must act otherwise on it."""
-        self._unlike = len(self._examples)
-        self._examples.append(case)
-        self._expected.append(Observation())
-        self._steps.append(max(self._steps))
-        self._effort.append(min(self._effort))
-        self._order.insert(1, self._unlike)
-        return self._unlike
+    def fixes(self, failing: list[int], edits: int = MOST_EDITS, budget: int = BUDGET) -> list[Fix]:
+        """Return the fixes that mend all cases, each on other lines, or else the best partial ones.
 
-    def witness(self, example: int) -> Version:
-        """Run the answer as it is, watching closely."""
-        version = self._witnessed(self._source, example, [], ENDLESS)
-        if example == self._unlike:
-            self._expected[example] = version.seen
-        return version
+        `failing` holds the cases that the answer fails. With no `edits`, it only sees it run.
+        """
+        self._failing = failing
+        with generators_kept(), FileJournal(strict=True):
+            try:
+                program = read_program(self._namespace, self._defines, self._cell, self._above)
+            except Unreadable as unreadable:
+                cell, self.error = unreadable.args
+                self.crash_line = Line(cell, unreadable.args[1].lineno or 1)
+                return self._fix_syntax(edits, budget) if edits else []
+            start = self._watched(program, [], failing[0], BUDGET)
+            self.error = start.seen.error
+            if line := start.clues.crash:
+                self.crash_line = next(iter(start.program.origin(line)), None)
+            if not (start.gaps and is_an_attempt(start.program)):
+                return []
+            return self._descend([start], edits, budget)
 
-    def repairs(
-        self, start: Version, failing: list[int], wanted: int, edits: int = 2
-    ) -> list[Repair]:
-        """Repairs of up to this many `edits`. With 0, it only glances at the likeliest ones."""
-        if REACHES_OUTSIDE.search(self._source) or not _is_an_attempt(self._source):
-            return []
-        self._spent, leads = 0, list[Version]()
-        budget = BUDGET * (FOR_ONE_EDIT if edits else FOR_A_GLANCE)
-        found = self._one_edit(start, budget, wanted if edits else 1, leads)
-        # After a mere glance, a guess could point away from the line that one edit would mend.
-        if found or not edits or self._unlike is not None:
-            return found
-        leads = promising(start, leads, failing)
-        for position, lead in enumerate(leads if edits == 2 else []):
-            share = (BUDGET - self._spent) / min(2, len(leads) - position)
-            limit = self._limit(lead.example)
-            lead = self._witnessed(lead.source, lead.example, lead.edits, limit)
-            if found := self._one_edit(lead, self._spent + share, 1, []):
-                return found
-            if self._spent > BUDGET:
-                break
-        self.partial = best_guess(start, leads) or self._only_in_failures(start, failing)
-        return []
-
-    def _only_in_failures(self, start: Version, failing: list[int]) -> list[Pointer]:
-        passing = [index for index in self._order if index not in failing][:1]
-        runs = (self._witnessed(self._source, index, [], self._limit(index)) for index in passing)
-        lines = sorted(set(start.clues.ran).difference(*(run.clues.ran for run in runs)))
-        code = self._source.split("\n")
-        lines = [n for n in lines if code[n - 1].strip() not in self._known.given]
-        is_telling = passing and 0 < len(lines) <= LONGEST_BRANCH and not start.clues.crash
-        return [(Slip.BRANCH, tuple(lines))] if is_telling else []
-
-    def _one_edit(
-        self, start: Version, budget: float, wanted: int, leads: list[Version]
-    ) -> list[Repair]:
-        found: list[Repair] = []
-        since_found = 0
-        order = self._order
-        if start.example != self._unlike:
-            order = [start.example, *(index for index in order if index != start.example)]
-        for edit, source in self._unseen(start):
-            version = self._try(source, order)
-            if version is None:
-                found.append(Repair(source, [*start.pointers, (edit.slip, edit.lines)]))
-            else:
-                version.edits = [edit]
-                leads.append(version)
-                # An example that has stopped one edit is likely to stop the next.
-                if order.index(version.example) > 1:
-                    order.insert(1, order.pop(order.index(version.example)))
-            since_found += bool(found) and self._unlike is None
-            if len(found) == wanted or since_found > EDITS_TRIED_FOR_SPARES or self._spent > budget:
-                break
-        return found
-
-    def _unseen(self, start: Version) -> Iterator[tuple[Edit, str]]:
-        edits = small_edits(start.source, start.clues)
-        self._spent += 3 * len(edits)
-        for edit in edits:
-            source = edit.applied_to(start.source)
-            if source not in self._tried:
-                self._tried.add(source)
-                yield edit, source
-
-    def _try(self, source: str, order: list[int]) -> Version | None:
-        """None where it passes every example."""
-        self._spent += len(source) // CHARACTERS_COMPILED_IN_A_STEP
-        with self._bench.holding(source) as trial:
-            for index in order:
-                steps = Steps(self._bench.namespace, self._limit(index))
-                seen = trial.observe(self._examples[index], steps)
-                self._charge(index, steps, seen)
-                if wrong := self._gaps(index, seen):
-                    return Version(source, index, seen, wrong)
-        return None
-
-    def _limit(self, example: int) -> int:
-        """Explicit loops take many times the steps of the reference's whole-array code."""
-        return min(30 * self._steps[example] + 3 * self._slowest + 1000, BUDGET)
-
-    def _charge(self, example: int, steps: Steps, seen: Observation) -> None:
-        effort = self._effort[example]
-        if seen.error:
-            effort = min(effort, effort * steps.count // max(1, self._steps[example]))
-        self._spent += STEPS_TO_SET_UP + steps.count + effort
-
-    def _gaps(self, example: int, seen: Observation) -> dict[str, float]:
-        expected = self._expected[example]
-        if example != self._unlike:
-            return gaps(self._examples[example], seen, expected)
-        is_same = (seen.printed, seen.warnings) == (expected.printed, expected.warnings)
-        is_same = is_same and not difference(seen.values, expected.values, 1e-8, 1e-12)
-        return {"": CRASHED} if seen.failure else {"": REFUSED} if is_same else {}
-
-    def _witnessed(self, source: str, example: int, edits: list[Edit], limit: int) -> Version:
-        namespace = self._bench.namespace
-        witness = Witness(namespace, limit)
-        trail = (
-            Trail(self._known.checksums[example], self._notebook)
-            if example != self._unlike
-            else None
+    def _fix_syntax(self, edits: int, budget: int) -> list[Fix]:
+        readings = islice(
+            self._readings(self._cell, cells_run(self._namespace), []), READINGS_TRIED
         )
-        with self._bench.holding(source) as trial:
-            seen = trial.observe(self._examples[example], witness, trail)
-            witness.values[TOP_LEVEL] = dict(namespace)
-        self._charge(example, witness, seen)
-        if witness.count <= limit:
-            self._slowest = max(self._slowest, witness.count)
-        wrong = self._gaps(example, seen)
-        clues = Clues(self._notebook, self._known.given, witness.values, witness.ran)
-        complaints = self._examples[example].complaints(seen, self._expected[example])
-        clues.overwrites, clues.complaint = witness.overwrites, next(complaints, "")
-        code = source.split("\n")
-        strays = trail.suspects if trail else []
-        strays = [each for each in strays if code[each.lineno - 1].strip() not in clues.given]
-        clues.suspects = [n for each in strays for n in _own_lines(each)]
-        clues.sound = {n for each in (trail.sound if trail else ()) for n in _own_lines(each)}
-        clues.misshapen = MISSHAPEN in wrong.values() or _is_about_form(seen)
+        self._failing, versions = list(self._order), []
+        for program, pointers in readings:
+            if is_an_attempt(program):
+                version = self._watched(program, pointers, self._order[0], BUDGET)
+                versions.append(self._try(version.program, pointers, self._order))
+                if not versions[-1].gaps:
+                    return [_fix(versions[-1], Mends.ALL)]
+        best = sorted(versions, key=self._distance)[:1]
+        return self._descend(best, edits, budget) if best else []
+
+    def _readings(
+        self, own: str, history: list[str], pointers: list[Pointer]
+    ) -> Iterator[tuple[Program, list[Pointer]]]:
+        """Yield the programs that edits of punctuation make of cells that Python can't read."""
+        try:
+            program = read_program(
+                self._namespace | {"In": history}, self._defines, own, self._above
+            )
+        except Unreadable as unreadable:
+            cell, error = unreadable.args
+        else:
+            if program.code not in self._tried:
+                self._tried.add(program.code)
+                yield program, pointers
+            return
+        further = []
+        for edit in islice(syntax_edits(cell, error), SYNTAX_EDITS_TRIED):
+            new = edit.applied_to(cell)
+            self._written[new] = written = self._written.get(cell, cell)
+            more = [*pointers, Pointer(Slip.SYNTAX, (Line(written, edit.lines[0]),))]
+            reading = new if cell == own else own, [new if c == cell else c for c in history], more
+            if (later := syntax_error(new)) is None:
+                yield from self._readings(*reading)
+            elif (later.lineno or 0) > (error.lineno or 0) and len(more) < MOST_EDITS:
+                further.append(reading)
+        for reading in further[:2]:
+            yield from self._readings(*reading)
+
+    def _descend(self, level: list[Version], edits: int, budget: int) -> list[Fix]:
+        """Try single edits, and then build on those that came nearest."""
+        start, partial = level[0], [_fix(each, Mends.NOTHING) for each in level if each.pointers]
+        while level and len(level[0].pointers) < edits and self._spent < budget:
+            is_last = len(level[0].pointers) == edits - 1
+            until = budget if is_last else self._spent + (budget - self._spent) * 0.55
+            leads: list[tuple[float, Version]] = []
+            for position, version in enumerate(level):
+                if version.pointers:
+                    limit = self._limit(version.case)
+                    version = self._watched(version.program, version.pointers, version.case, limit)
+                share = (until - self._spent) / min(2, len(level) - position)
+                complete, others = self._one_edit(version, self._spent + share)
+                if complete:
+                    return [_fix(each, Mends.ALL) for each in complete]
+                gains = ((self._gain(version, each), each) for each in others)
+                leads += [(each.rank - gain, each) for gain, each in gains if gain]
+                if self._spent > until:
+                    break
+            ranked = [version for _, version in sorted(leads, key=lambda each: each[0])]
+            level = _distinct(ranked)[:LEADS_FOLLOWED]
+            if level and len(level[0].pointers) == 1 and _is_telling(start, level[0]):
+                alike = [each for each in ranked if _outcome(each) == _outcome(level[0])]
+                partial += [_fix(each, Mends.SOME) for each in _rivals(alike)]
+            elif level:
+                partial.append(_fix(level[0], Mends.NOTHING))
+        return partial
+
+    def _one_edit(self, start: Version, until: float) -> tuple[list[Version], list[Version]]:
+        """Return the versions that pass every case, and the others that were tried."""
+        edits = small_edits(start.program.code, start.clues)
+        self._spent += 2 * len(edits)
+        queues: dict[int, deque[Edit]] = defaultdict(deque)
+        for edit in edits:
+            queues[edit.lines[0]].append(edit)
+        doubts = dict.fromkeys(queues, 0.0)
+        # Most edits spoil a case that passes, and a far cheaper one shows that sooner.
+        cheap = self._cases[start.case].cost / 5
+        first = [i for i in self._order if i not in self._failing and self._cases[i].cost < cheap]
+        order = list(dict.fromkeys([*first[:1], start.case, *self._order]))
+        second = order.index(start.case) + 1
+        complete: list[Version] = []
+        others: list[Version] = []
+        tries_left = len(edits)
+        while queues and tries_left and self._spent < until and len(complete) < MOST_FIXES:
+            line = min(queues, key=lambda line: queues[line][0].rank + doubts[line])
+            edit = queues[line].popleft()
+            if not queues[line]:
+                del queues[line]
+            if complete and not self._wrong and not _is_a_rival(edit, complete[0]):
+                continue
+            program = start.program.edited(edit)
+            if program.code in self._tried:
+                continue
+            self._tried.add(program.code)
+            version = self._try(program, start.pointers, order)
+            version.rank, tries_left = edit.rank, tries_left - 1
+            if not version.gaps or self._gain(start, version):
+                version.pointers = [*start.pointers, self._pointer(start.program, edit)]
+            if not version.gaps:
+                complete.append(version)
+                if start.pointers:
+                    break
+                # Without a right result to compare with, the next edit of this line may be the one.
+                if not self._wrong:
+                    queues.pop(line, None)
+                    tries_left = min(tries_left, RIVALS_TRIED)
+                continue
+            others.append(version)
+            doubts[line] += _doubt(start, version)
+            if version.case in self._failing and _mends(start, version):
+                tries_left = min(tries_left, TRIED_AFTER_PROGRESS)
+            # A case that has stopped one edit is likely to stop the next.
+            if order.index(version.case) > second:
+                order.insert(second, order.pop(order.index(version.case)))
+        return complete if self._wrong else _rivals(complete), others
+
+    def _try(self, program: Program, pointers: list[Pointer], order: list[int]) -> Version:
+        """Run a version until it fails a case."""
+        self._spent += STEPS_TO_COMPILE_A_LINE * len(program.origins)
+        with self._trial.with_code(program.code) as copied:
+            self._spent += copied
+            for index in order:
+                steps = Steps(self._namespace, self._limit(index))
+                seen = self._observe(index, steps)
+                if gaps := self._gaps(index, seen):
+                    break
+        return Version(program, pointers, index, seen, gaps, len(steps.ran))
+
+    def _watched(self, program: Program, pointers: list[Pointer], case: int, limit: int) -> Version:
+        """Run a version on one case, and gather the clues that order its edits."""
+        namespace = self._namespace
+        self._trial = Trial(namespace, self._defines, program.code)
+        tracer = LineTracer(namespace, limit, may_draw=self._may_draw)
+        with self._trial.with_code(program.code):
+            seen = self._observe(case, tracer)
+            tracer.values[TOP_LEVEL] = top = dict(namespace)
+        if tracer.drawing_line and not self._may_draw:
+            return self._watched(program.without_line(tracer.drawing_line), pointers, case, limit)
+        self._tried.add(program.code)
+        self.shapes = self.shapes or tracer.shapes
+        if tracer.count <= limit:
+            self._slowest = max(self._slowest, tracer.count)
+        expected = self._cases[case].expected
+        if expected is None:
+            self._wrong.setdefault(case, seen)
+        gaps = self._gaps(case, seen)
+        helpers = names_in(program.code).binds.difference(self._defines)
+        usable = [*self._above, *(n for n in top if n in helpers and callable(top[n]))]
+        clues = Clues({name: top[name] for name in usable if name in top}, self._given)
+        clues.defines, clues.values, clues.ran = self._defines, tracer.values, tracer.ran
+        clues.overwrites, clues.crash = tracer.overwrites, crash_line(seen.error)
+        clues.complaint = next(self._cases[case].example.complaints(seen, expected or seen), "")
+        is_about_form = any(word in seen.failure for word in ("shape", "should return", "isn't a "))
+        clues.misshapen = bool(clues.crash) or MISSHAPEN in gaps.values() or is_about_form
+        return Version(program, pointers, case, seen, gaps, len(tracer.ran), clues=clues)
+
+    def _observe(self, index: int, steps: Steps) -> Observation:
+        case = self._cases[index]
+        seen, effort = self._trial.observe(case.example, steps), case.effort
         if seen.error:
-            clues.crash = crash_line(seen.error)
-            clues.misshapen = True
-        return Version(source, example, seen, wrong, edits, clues, [s.lineno for s in strays])
+            effort = min(effort, effort * steps.count // max(1, case.steps))
+        self._spent += STEPS_TO_SET_UP + steps.count + effort
+        return seen
+
+    def _limit(self, case: int) -> int:
+        """Return the steps allowed. Explicit loops take many times those of whole-array code."""
+        return min(30 * self._cases[case].steps + 3 * self._slowest + 1000, BUDGET)
+
+    def _gaps(self, index: int, seen: Observation) -> dict[str, float]:
+        case = self._cases[index]
+        if case.expected is not None:
+            return gaps(case.example, seen, case.expected)
+        wrong = self._wrong[index]
+        if seen.failure:
+            return {"": CRASHED}
+        is_same = (seen.printed, seen.warnings) == (wrong.printed, wrong.warnings)
+        return (
+            {"": REFUSED}
+            if is_same and not difference(seen.values, wrong.values, 1e-8, 1e-12)
+            else {}
+        )
+
+    def _gain(self, start: Version, version: Version) -> float:
+        """Return how much nearer to a right answer an edit has brought it, or 0."""
+        if version.case not in self._failing:
+            return 0
+        if _mends(start, version):
+            return 6 if version.case != start.case else 4
+        before, after = sum(start.gaps.values()), sum(version.gaps.values())
+        if before == after == CRASHED:
+            return 2 if version.reached > start.reached else 0
+        if before == after == REFUSED:
+            return 1 if start.seen.failure != version.seen.failure else 0
+        if before >= REFUSED:
+            return 2 + 2 / after if after < before else 0
+        return max(0, min(3, 5 * (before - after)))
+
+    def _distance(self, version: Version) -> tuple[int, float]:
+        return -self._order.index(version.case), sum(version.gaps.values())
+
+    def _pointer(self, program: Program, edit: Edit) -> Pointer:
+        lines, part = program.edited_at(edit)
+        written = (Line(self._written.get(cell, cell), number) for cell, number in lines)
+        return Pointer(edit.slip, tuple(written), part)
 
 
-def _own_lines(statement: ast.stmt) -> tuple[int, ...]:
-    return lines_of(statement.iter if isinstance(statement, ast.For) else statement)
+def _fix(version: Version, mends: Mends) -> Fix:
+    return Fix(version.program.code, version.pointers, mends)
 
 
-def _is_about_form(seen: Observation) -> bool:
-    return any(word in seen.failure for word in ("shape", "should return", "isn't a "))
+def _mends(start: Version, version: Version) -> bool:
+    """Return whether an edit puts a whole case or one of its results right, and spoils none."""
+    return version.case != start.case or version.gaps.keys() < start.gaps.keys()
 
 
-def _is_an_attempt(source: str) -> bool:
-    """One edit could turn a constant, or an argument handed straight back, into a short answer."""
-    tree = parsed(source)
-    operations = (ast.BinOp, ast.Compare, ast.Call, ast.AugAssign)
-    return tree is None or any(
-        isinstance(node, operations) and any(isinstance(n, ast.Name) for n in ast.walk(node))
-        for node in ast.walk(tree)
+def _is_a_rival(edit: Edit, found: Version) -> bool:
+    """Return whether an edit is about as likely. A step can be added almost anywhere."""
+    margin = RIVALS_RANK / 3 if edit.slip is Slip.MISSING else RIVALS_RANK
+    return edit.rank <= found.rank + margin
+
+
+def _is_telling(start: Version, version: Version) -> bool:
+    """Return whether a likely edit makes numbers exactly right, which chance hardly does."""
+    mended = start.gaps.keys() - (version.gaps.keys() if version.case == start.case else set())
+    has_numbers = any(
+        isinstance(start.seen.values.get(each), float | np.ndarray | list) for each in mended
     )
+    is_likely = version.rank < LIKELY and version.pointers[0].slip is not Slip.MISSING
+    return _mends(start, version) and has_numbers and is_likely
+
+
+def _doubt(start: Version, version: Version) -> float:
+    """Return how much a failed edit speaks against its line being the faulty one."""
+    if "" in start.gaps:
+        return 0.05 if _outcome(version) == _outcome(start) and version.case == start.case else 0
+    if "" in version.gaps or version.case != start.case:
+        return 0.03
+    spoils = version.gaps.keys() - start.gaps.keys()
+    return 0.15 if spoils or version.gaps == start.gaps else 0
+
+
+def _outcome(version: Version) -> str:
+    return f"{version.case} {version.seen.failure} {version.gaps}"
+
+
+def _distinct(versions: list[Version]) -> list[Version]:
+    firsts: dict[str, Version] = {}
+    for version in versions:
+        firsts.setdefault(_outcome(version), version)
+    return list(firsts.values())
+
+
+def _rivals(versions: list[Version]) -> list[Version]:
+    """Return one for each place, of those that do the same good."""
+    places: dict[tuple[Line, ...], Version] = {}
+    for version in versions:
+        places.setdefault(version.pointers[-1].lines, version)
+    return list(places.values())[:MOST_FIXES]
+
+
+def gaps(example: Example, got: Observation, expected: Observation) -> dict[str, float]:
+    """Return by label how far off each wrong result is. A failure has no label."""
+    if got.failure != expected.failure:
+        return {"": CRASHED if got.error else REFUSED}
+    found = (
+        (label, _gap(got.values.get(label), each, example))
+        for label, each in expected.values.items()
+    )
+    return {label: gap for label, gap in found if gap}
+
+
+def _gap(got: Any, expected: Any, example: Example) -> float:
+    """Return 0 for a right result, and from 1 to 2 for one that has the right form."""
+    # The usual case, without the time that it takes to put a difference into words.
+    is_usual = type(got) is type(expected) and isinstance(got, float | np.ndarray)
+    if is_usual and np.shape(got) == np.shape(expected) and np.asarray(expected).dtype.kind == "f":
+        gap = _gap_in_numbers(np.asarray(got, float), np.asarray(expected), example)
+        if gap is not None:
+            return gap
+    if not difference(got, expected, example.rtol, example.atol):
+        return 0
+    if isinstance(got, list) and isinstance(expected, list):
+        gaps = [_gap(*pair, example) for pair in zip(got, expected, strict=False)]
+        return max(gaps) if len(got) == len(expected) else MISSHAPEN
+    is_alike = describe(got) == describe(expected) and getattr(got, "dtype", 0) == getattr(
+        expected, "dtype", 0
+    )
+    return 2 if is_alike else MISSHAPEN
+
+
+def _gap_in_numbers(got: np.ndarray, expected: np.ndarray, example: Example) -> float | None:
+    """Return less where only a sign, a factor or a part is wrong, and None for inf and nan.
+
+    Being merely close counts for nothing, as any edit can bring a number closer.
+    """
+    with np.errstate(all="ignore"):
+        distance = abs(got - expected)
+        wrong = np.count_nonzero(distance > example.atol + example.rtol * abs(expected))
+        if not np.isfinite(distance.sum()):
+            return None
+        if not wrong:
+            return 0
+        factor = np.vdot(got, expected) / np.vdot(expected, expected)
+        squared = max(factor**2, factor**-2)
+        # Any single number is some multiple of another, so there the factor must be a plain one.
+        is_plain = (
+            np.count_nonzero(expected) > 1 or abs(squared - squared.round()) < 1e-5 * squared < 0.1
+        )
+        if is_plain and factor and (abs(got - factor * expected) <= 1e-5 * abs(got)).all():
+            return 1 + (0.2 if factor < 0 else 0) + (0.2 if squared > 1.001 else 0)
+    return 1.5 + 0.5 * wrong / got.size

@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from .arithmetic import MEANT, SYMBOLS
-from .edit import Edit, Slip, lines_of
-from .scope import Scope, blocks, variable_name
+from ..names import bound_by
+from .arithmetic import SYMBOLS, meant
+from .edit import Change, Edit, Slip, lines_of
+from .scope import Scope, blocks, routine_name, variable_name
 
 # A statement that needs no result kept.
 FOR_EFFECT = ("print", "append", "extend", "seed", "shuffle", "sort", "update", "fit", "__init__")
@@ -16,7 +17,9 @@ def statement_edits(scope: Scope) -> Iterator[Edit]:
     for statement in scope.statements:
         for rank, slip, text in _rewritten(statement, scope):
             yield Edit(rank, slip, (statement.lineno,), (scope.text.replace(statement, text),))
-        if not isinstance(statement, ast.For | ast.While):
+        if scope.text(statement).startswith("raise NotImplementedError"):
+            yield Edit(0, Slip.STUB, (statement.lineno,), (scope.text.remove(statement),))
+        elif not isinstance(statement, ast.For | ast.While):
             rank = 1.5 if isinstance(statement, ast.Break | ast.Continue | ast.Raise) else 3
             yield Edit(rank, Slip.EXTRA, (statement.lineno,), (scope.text.remove(statement),))
         if isinstance(statement, ast.If):
@@ -25,12 +28,25 @@ def statement_edits(scope: Scope) -> Iterator[Edit]:
         for block in blocks(owner):
             yield from _indented(block, scope)
             yield from _moved(block, scope)
-    if isinstance(scope.node, ast.FunctionDef) and scope.statements:
+            yield from _across_a_loops_head(block, scope)
+    if isinstance(scope.node, ast.Module):
+        yield from _renamed(scope.node, scope)
+    elif scope.statements:
         yield from _returns(scope.node.body[-1], scope)
         yield from _copied_arguments(scope)
         for first, second in pairwise(scope.node.args.args):
             swap = scope.text.replace(first, second.arg), scope.text.replace(second, first.arg)
             yield Edit(1.5, Slip.ORDER, (first.lineno,), swap)
+
+
+def _renamed(cell: ast.Module, scope: Scope) -> Iterator[Edit]:
+    """Yield the edits that give something in the cell a name that the answer has to set."""
+    for wanted in (name for name in scope.clues.defines if name not in bound_by(cell)):
+        last = cell.body[-1]
+        for statement in cell.body[::-1]:
+            for name in sorted(bound_by(statement) - {*scope.clues.defines}):
+                change = scope.text.replace(last, f"{scope.text(last)}\n{wanted} = {name}")
+                yield Edit(-5, Slip.MISNAMED, (statement.lineno,), (change,))
 
 
 def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip, str]]:
@@ -40,10 +56,10 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
             name = text(target)
             yield 1.2, Slip.IN_PLACE, f"{name} = {name} {symbol} {whole(value)}"
             yield 2.5, Slip.OPERATOR, f"{name} = {whole(value)}"
-            for other in MEANT.get(symbol, "").split():
+            for other in meant(op):
                 yield 1, Slip.OPERATOR, f"{name} {other}= {whole(value)}"
         case ast.Assign([target], value):
-            if isinstance(value, ast.Call) and text(value.func).endswith(FOR_EFFECT):
+            if routine_name(value) in FOR_EFFECT:
                 yield 0.5, Slip.STORED, whole(value)
             if (stored := variable_name(target)) and scope.assigned.get(stored, 0) < target.lineno:
                 yield from ((2, Slip.OPERATOR, f"{stored} {s}= {whole(value)}") for s in "+-")
@@ -51,7 +67,7 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
                     yield 2, Slip.STORED, f"{stored}.append({text(value)})"
         case ast.If(test, [ast.Assign([ast.Name(name)], value)], []) if scope.clues.crash:
             yield 1, Slip.ENTRIES, f"{name} = np.where({text(test)}, {text(value)}, {name})"
-        case ast.Expr(ast.Call(function)) if text(function).endswith(FOR_EFFECT):
+        case ast.Expr(value) if routine_name(value) in FOR_EFFECT:
             pass
         case ast.Expr(ast.Compare(left, [ast.Eq()], [right])):
             yield 0.3, Slip.DISCARDED, f"{text(left)} = {whole(right)}"
@@ -64,7 +80,7 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
 
 
 def _forgotten_update(statement: ast.If, scope: Scope) -> Iterator[Edit]:
-    """A best value so far that is compared with, and never replaced."""
+    """Yield the edits that replace a best value so far, which is only ever compared with."""
     match statement.test:
         case ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right]):
             first, text = statement.body[0], scope.text
@@ -91,6 +107,23 @@ def _indented(block: list[ast.stmt], scope: Scope) -> Iterator[Edit]:
             yield Edit(rank, Slip.INDENTATION, tuple(each.lineno for each in moved), changes)
 
 
+def _across_a_loops_head(block: list[ast.stmt], scope: Scope) -> Iterator[Edit]:
+    """Yield the edits that move a loop's first statements above it, or those above it inside."""
+    text = scope.text
+    for index, loop in enumerate(block):
+        if not isinstance(loop, ast.For | ast.While):
+            continue
+        moves = [([first], loop) for first in loop.body[:2]]
+        moves += [(block[index - n : index], loop.body[0]) for n in range(1, min(index, 4) + 1)]
+        moves += [([above], loop.body[0]) for above in block[max(0, index - 4) : index - 1]]
+        for moved, target in moves:
+            if not any("\n" in text(each) for each in moved) and target not in moved:
+                new_line, start = "\n" + " " * target.col_offset, text.replace(target, "").start
+                added = Change(start, start, "".join(text(each) + new_line for each in moved))
+                changes = (*map(text.remove, moved), added)
+                yield Edit(2 + len(moved) / 10, Slip.LOOP, lines_of(*moved), changes)
+
+
 def _moved(block: list[ast.stmt], scope: Scope) -> Iterator[Edit]:
     text = scope.text
     for index, statement in enumerate(block):
@@ -115,7 +148,8 @@ def _returns(last: ast.stmt, scope: Scope) -> Iterator[Edit]:
         case ast.Expr(ast.Call(ast.Name("print")) as call):
             shown = [each for each in call.args if scope.text(each)[-1] not in "'\""]
             results = [", ".join(map(text, shown)), *results]
-            results += [", ".join(name for name in scope.assigned if name in text(call))]
+            printed = {variable_name(node) for node in ast.walk(call)}
+            results += [", ".join(name for name in scope.assigned if name in printed)]
         case ast.Expr(value) | ast.Assign(value=value):
             results = [text.whole(value), *results]
     for index, result in enumerate(results):
@@ -124,7 +158,7 @@ def _returns(last: ast.stmt, scope: Scope) -> Iterator[Edit]:
 
 
 def _copied_arguments(scope: Scope) -> Iterator[Edit]:
-    """However many lines write into the caller's arrays, it is one misunderstanding."""
+    """Yield one edit for all the lines that write into the caller's arrays: it is one slip."""
     arrays = [name for name in scope.parameters if scope.kind(name) == "array"]
     if arrays and scope.clues.overwrites:
         first, text = scope.statements[0], scope.text

@@ -2,19 +2,18 @@
 
 import ast
 import builtins
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import combinations, permutations
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from .arithmetic import Rewrites
 from .calls import swapped
 from .edit import Edit, Slip
-from .scope import Place, Scope, variable_name
+from .scope import MOST_VARIABLES, Place, Scope, routine_name, variable_name
 
 
 @lru_cache(maxsize=4096)
@@ -45,9 +44,9 @@ def names(place: Place, scope: Scope) -> Rewrites:
 
 
 def _targets(name: str, place: Place, scope: Scope) -> Rewrites:
-    for other in scope.assigned:
+    for other in scope.variables(place):
         if other != name and name in scope.unused:
-            yield 1 + 2 * unlikeness(name, other), Slip.STORED, other
+            yield 1.6, Slip.STORED, other
     if "self" in scope.parameters and name in scope.unused and "." not in name:
         yield 1, Slip.STORED, f"self.{name}"
     if isinstance(place.parent, ast.Tuple) and scope.assigned.get(name, 0) < place.node.lineno:
@@ -55,24 +54,35 @@ def _targets(name: str, place: Place, scope: Scope) -> Rewrites:
 
 
 def _others(name: str, place: Place, scope: Scope) -> Rewrites:
-    kind, shape = scope.kind(name), getattr(scope.value(name), "shape", None)
+    order = list(scope.assigned)
     for other in scope.variables(place):
-        is_alike = kind == scope.kind(other) or "" in (kind, scope.kind(other))
-        if other != name and (is_alike or scope.clues.crash or scope.clues.misshapen):
-            rank = (0.8 if other in scope.unused else 1.6) + 1.6 * unlikeness(name, other)
-            is_misfit = shape != getattr(scope.value(other), "shape", shape)
-            yield rank + is_misfit / 2 + 2 * (not is_alike), Slip.NAME, other
+        misfit = _misfit(name, other, scope)
+        if other != name and (misfit < 2 or scope.clues.crash or scope.clues.misshapen):
+            distance = min(abs(order.index(name) - order.index(other)) / 10, 0.7)
+            yield (0.9 if other in scope.unused else 1.9) + distance + misfit, Slip.NAME, other
+
+
+def _misfit(name: str, other: str, scope: Scope) -> float:
+    """Return how unlike two variables' values are, from 0 to 2. Their names play no part."""
+    kinds = {scope.kind(name), scope.kind(other)}
+    if len(kinds - {""}) > 1:
+        return 2
+    if kinds != {"array"}:
+        return 0
+    ours, theirs = scope.value(name).shape, scope.value(other).shape
+    return 0 if ours == theirs else 0.2 if len(ours) == len(theirs) else 1
 
 
 def _strangers(name: str, place: Place, scope: Scope) -> Rewrites:
-    """In place of a name from outside the function, which may not exist at all."""
+    """Yield what to put in place of a name from outside the function, which may not exist."""
     is_defined = name in scope.clues.notebook
     if is_defined and callable(scope.value(name)) or name in ("np", "math"):
         return
     slip = Slip.NOTEBOOK if is_defined and scope.is_function else Slip.NAME
     for other in (*scope.variables(place), *scope.clues.notebook):
-        if other in scope.assigned or unlikeness(name, other) < 0.5:
-            yield 2 * unlikeness(name, other) - 0.5 * (other in scope.unused), slip, other
+        unlike = _misfit(name, other, scope) + 0.5 if is_defined else 2 * unlikeness(name, other)
+        if other in scope.assigned or unlike < 1:
+            yield unlike - (0.5 if other in scope.unused else 0), slip, other
     for holder in scope.variables(place, "list"):
         if isinstance(scope.value(holder), dict) and name in scope.value(holder):
             yield 0, slip, f"{holder}[{name!r}]"
@@ -82,34 +92,54 @@ def _strangers(name: str, place: Place, scope: Scope) -> Rewrites:
         yield from ((2, Slip.NAME, each) for each in (repr(name), name.capitalize()))
 
 
-def families(scope: Scope) -> Iterator[Edit]:
-    """X_val and y_val for X_train and y_train: in one statement, or from there to the end."""
+def families(scope: Scope, lines: Collection[int]) -> Iterator[Edit]:
+    """Yield the edits that put X_val and y_val for X_train and y_train, or scaled data for raw.
+
+    Each changes one statement, or all from there to the end.
+    """
     read = [
-        (node, statement)
+        (node, statement.lineno)
         for node, _, statement in scope.places
-        if isinstance(node, ast.Name)
-        and isinstance(node.ctx, ast.Load)
-        and node.id in scope.assigned
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.lineno in lines
     ]
-    endings = {
-        (first[len(stem) :], second[len(stem) :]): None
-        for first, second in permutations(scope.assigned, 2)
-        if (stem := os.path.commonprefix([first, second]))
-    }
-    for old, new in endings:
-        renamed = [
-            (node, statement, other)
-            for node, statement in read
-            if node.id.endswith(old)
-            and (other := node.id.removesuffix(old) + new) in scope.assigned
-            if scope.assigned[other] < statement.lineno
+    for rank, mapping in _counterparts(scope):
+        uses = [
+            (node, line)
+            for node, line in read
+            if node.id in mapping and scope.assigned[mapping[node.id]] < line
         ]
-        for first in dict.fromkeys(statement for _, statement, _ in renamed):
-            for rank, last in ((1, first.lineno), (2, renamed[-1][1].lineno)):
-                family = {n: to for n, each, to in renamed if first.lineno <= each.lineno <= last}
-                if len(set(family.values())) > 1:
-                    changes = tuple(scope.text.replace(*each) for each in family.items())
-                    yield Edit(rank, Slip.NAME, tuple({n.lineno: 0 for n in family}), changes)
+        for first in dict.fromkeys(line for _, line in uses):
+            for more, last in ((0, first), (0.7, uses[-1][1])):
+                family = [node for node, line in uses if first <= line <= last]
+                if len({node.id for node in family}) > 1 or rank < 1:
+                    changes = tuple(scope.text.replace(node, mapping[node.id]) for node in family)
+                    yield Edit(
+                        rank + more, Slip.NAME, tuple({n.lineno: 0 for n in family}), changes
+                    )
+
+
+def _counterparts(scope: Scope) -> Iterator[tuple[float, dict[str, str]]]:
+    """Yield groups of variables that could stand for each other, from the way they were set."""
+    for statement in scope.statements:
+        match statement:
+            case ast.Assign([ast.Tuple(results)], ast.Call(args=given)):
+                pairs = zip(map(variable_name, given), map(variable_name, results), strict=False)
+                known = [(a, b) for a, b in pairs if a in scope.assigned and b in scope.assigned]
+                derived = {a: b for a, b in known if a and b and not _misfit(a, b, scope)}
+                if len(derived) == len(given):
+                    yield 0.6, derived
+                    yield from ((0.7, {old: new}) for old, new in derived.items())
+            case ast.Assign([ast.Name(new)], value):
+                used = {variable_name(node) or "" for node in ast.walk(value)} & {*scope.assigned}
+                if len(used) == 1 and not _misfit(old := used.pop(), new, scope) and old != new:
+                    yield 0.9, {old: new}
+    neighbours = list(pairwise(scope.assigned))[: 2 * MOST_VARIABLES]
+    for old in neighbours:
+        for new in neighbours:
+            if not {*old} & {*new} and all(
+                _misfit(*p, scope) < 1 for p in zip(old, new, strict=True)
+            ):
+                yield 1.6, dict(zip(old, new, strict=True))
 
 
 def quoted_keys(place: Place, scope: Scope) -> Rewrites:
@@ -166,8 +196,19 @@ def positions(place: Place, scope: Scope) -> Rewrites:
                 yield 3, Slip.AXIS, f"{text.whole(array)}[:, {text(index)}]"
         case ast.Tuple(items) | ast.List(items) if 1 < len(items) <= 8:
             yield from _reordered([text(each) for each in items], node, parent, scope)
-    is_bound = isinstance(parent, ast.Call) and text(parent.func).endswith("range")
-    if isinstance(parent, ast.Slice) or is_bound and node is not getattr(parent, "func", None):
+    is_bound = routine_name(parent) in ("range", "arange")
+    if isinstance(parent, ast.Slice):
+        for other in scope.variables(place, "number"):
+            yield 2.6, Slip.POSITIONS, f"{text.whole(node)} + {other}"
+    is_position = (
+        isinstance(parent, ast.Assign) and parent.value is node and routine_name(node) == "int"
+    )
+    if (
+        isinstance(parent, ast.Slice)
+        or is_position
+        or is_bound
+        and node is not getattr(parent, "func", None)
+    ):
         yield from ((2.5, Slip.POSITIONS, f"{text.whole(node)} {s} 1") for s in "+-")
 
 

@@ -3,7 +3,7 @@
 import builtins
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ import numpy as np
 from logitlab.checks.compare import brief, describe
 from logitlab.checks.plain import Opaque
 from logitlab.marking import probes
-from logitlab.marking.attempt import Examination
-from logitlab.marking.observed import Miss, Observed, Position
+from logitlab.marking.attempt import HiddenTestRunner
+from logitlab.marking.observed import Miss, ObservedStudent, Position, Sent
 from logitlab.marking.student import Outcome, Session, Student
 
 THROW_AWAY_SEEDS = ("a first example", "a second example", "a third example")
@@ -21,14 +21,20 @@ WITHHELD = "its inputs are the hidden test's own"
 LARGEST_SHOWN = 16
 
 
+@dataclass
+class Counterexample:
+    sent: Sent
+    sentences: list[str]
+
+
 class HeldOut(Exception):
     pass
 
 
-class Rehearsal(Observed):
+class PublicStudent(ObservedStudent):
     """Sends no input that the real test sent too, as one written into the test would be."""
 
-    real: Observed
+    real: ObservedStudent
 
     def private(self, name: str) -> Path:
         raise HeldOut
@@ -42,19 +48,24 @@ class Rehearsal(Observed):
         return super()._outcome(position, probe, inputs, lasting)
 
 
-def fresh_miss(examination: Examination, session: Session, real: Observed) -> Miss | None:
-    """How the answer fails, on new inputs, a criterion that it failed in the real test."""
+def find_counterexample(
+    runner: HiddenTestRunner, session: Session, real: ObservedStudent
+) -> Counterexample | None:
+    """Return how the answer fails, on new inputs, a criterion that it failed in the real test."""
     with contextlib.suppress(HeldOut):
-        misses = (_miss(examination, session, real, seed) for seed in THROW_AWAY_SEEDS)
-        return next(filter(None, misses), None)
+        for seed in THROW_AWAY_SEEDS:
+            if miss := _miss(runner, session, real, seed):
+                return Counterexample(miss.read[-1], _sentences(miss))
     return None
 
 
-def _miss(examination: Examination, session: Session, real: Observed, seed: str) -> Miss | None:
-    secrets = replace(examination.secrets, seed=seed)
-    student = Rehearsal(session, secrets, examination.test.answer, charged=examination.charged)
+def _miss(
+    runner: HiddenTestRunner, session: Session, real: ObservedStudent, seed: str
+) -> Miss | None:
+    secrets = replace(runner.secrets, seed=seed)
+    student = PublicStudent(session, secrets, runner.test.answer, charged=runner.charged)
     student.real = real
-    examination.run_test(student)
+    runner.run_test(student)
     misses = [
         miss
         for name, miss in student.misses.items()
@@ -63,7 +74,7 @@ def _miss(examination: Examination, session: Session, real: Observed, seed: str)
     return max(misses, key=lambda miss: (miss.is_crash, bool(miss.comparison)), default=None)
 
 
-def as_example(miss: Miss) -> list[str]:
+def _sentences(miss: Miss) -> list[str]:
     sent = miss.read[-1]
     inputs = "other inputs"
     if sent.probe is probes.call:
@@ -76,7 +87,7 @@ def as_example(miss: Miss) -> list[str]:
         return [f"With {inputs}, it raises {kind if kind in vars(builtins) else 'an error'}."]
     if miss.comparison:
         return [f"With {inputs}, a result {_first_difference(*miss.comparison)}."]
-    return [f"It goes wrong with {inputs}."] * (sent.probe is probes.call)
+    return [f"It goes wrong with {inputs}."] if sent.probe is probes.call else []
 
 
 def _first_difference(got: Any, expected: Any, tolerances: dict[str, float]) -> str:
@@ -133,7 +144,7 @@ def _parts(inputs: Any) -> Iterator[Any]:
 
 
 def _tells_much(value: Any) -> bool:
-    """A flag, a size, a name or an array of zeros is no secret."""
+    """Return whether a value is a secret, which a flag, a size, a name or zeros are not."""
     if isinstance(value, str):
         return not value.isidentifier()
     return np.size(value) > 2 and len(np.unique(np.asarray(value).astype(str))) > 1
