@@ -173,8 +173,8 @@ def _cause_of(test: Question, mark: CellMark, result: CellResult | None) -> tupl
     if (mark.auto or 0) >= mark.points:
         return "A marker lowered the mark", ""
     if result.mistake:
-        # The lines after the first are about this student's own code.
-        return result.mistake, result.hint.partition("\n")[0].removeprefix("Hint: ")
+        # The other lines are about this student's own code.
+        return result.mistake, result.hint.partition("Hint: ")[2].partition("\n")[0]
     if result.cause or result.stopped:
         return result.cause or f"The code {result.stopped}", ""
     unjudged = {*result.untested, *result.uncounted}

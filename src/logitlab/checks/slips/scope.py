@@ -128,8 +128,8 @@ def scopes(tree: ast.Module, text: Text, clues: Clues) -> list[Scope]:
     """Return the top level and the answer's own functions, and then its helpers."""
     own_first = sorted(tree.body, key=lambda each: getattr(each, "name", "") not in clues.defines)
     nodes = (node for statement in own_first for node in ast.walk(statement))
-    functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
-    return [Scope(owner, tree, text, clues) for owner in (tree, *functions)]
+    owners = (node for node in (tree, *nodes) if isinstance(node, ast.FunctionDef | ast.Module))
+    return [Scope(owner, tree, text, clues) for owner in owners]
 
 
 def routine_name(node: ast.AST) -> str:

@@ -113,7 +113,7 @@ def _across_a_loops_head(block: list[ast.stmt], scope: Scope) -> Iterator[Edit]:
     for index, loop in enumerate(block):
         if not isinstance(loop, ast.For | ast.While):
             continue
-        moves = [([first], loop) for first in loop.body[:2]]
+        moves: list[tuple[list[ast.stmt], ast.stmt]] = [([first], loop) for first in loop.body[:2]]
         moves += [(block[index - n : index], loop.body[0]) for n in range(1, min(index, 4) + 1)]
         moves += [([above], loop.body[0]) for above in block[max(0, index - 4) : index - 1]]
         for moved, target in moves:
