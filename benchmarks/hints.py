@@ -1,10 +1,10 @@
-"""How well wrong answers are explained and marked, with the catalogue on and off.
+"""How well wrong answers are explained and marked, by the kind of evidence for each reason.
 
 The answers in answers/ are model-written, from the released notebooks alone, and their faulty
-lines are model-labelled. The search was developed on development.json. held_out.json was kept
-for a first measurement, and its misses were then used to mend the search, so it now flatters.
+lines are model-labelled. Every set's misses have since been used to mend the search, so all of
+them now flatter it.
 
-    python benchmarks/hints.py [development|held_out] [--list]
+    python benchmarks/hints.py SET [--no-catalogue] [--timed] [--list]
     python benchmarks/hints.py pairs
 """
 
@@ -32,6 +32,16 @@ from logitlab.runners.runner import Runner, best_isolation, open_runner
 from logitlab.support.parallel import in_parallel
 
 PAIRS_AN_ASSIGNMENT = 40
+# The first whose words are in a reason is its kind.
+EVIDENCE = {
+    "An edit that mends one result": "there is more to find",
+    "Edits in several places, each of which mends it": "any one of these places",
+    "Two or three edits together": "small changes together",
+    "One edit": "A small change here",
+    "The line that raised": "It stops at line",
+    "A catalogued mistake alone": "Hint: ",
+    "A failing example alone": "",
+}
 TIMED_CHECK = """
 import os, time
 os.environ["NBGRADER_EXECUTION"], began = "", time.process_time()
@@ -137,17 +147,22 @@ def share(label: str, outcomes: list[bool]) -> None:
     print(f"  {label}: {sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / len(outcomes):.0%})")
 
 
+def evidence(result: CellResult) -> str:
+    return next(kind for kind, words in EVIDENCE.items() if words in result.hint)
+
+
 def summarise(marked: list[Marked]) -> None:
     wrong = [each for each in marked if each.answer.causes]
     caught = [(each, each.lost) for each in wrong if each.lost]
     share("Right answers with full marks", [not m.lost for m in marked if not m.answer.causes])
     share("Wrong answers that lose marks", [bool(each.lost) for each in wrong])
-    concrete = [bool(r.lines or r.mistake or "With " in r.hint) for _, r in caught]
-    share("Of those, with a line, a named mistake or a failing example", concrete)
-    share("With a faulty line marked", [m.points_at_fault for m, _ in caught])
-    share("With that or a named mistake", [m.points_at_fault or bool(r.mistake) for m, r in caught])
+    named = [each.points_at_fault or "Hint: " in result.hint for each, result in caught]
+    share("Of those, with a faulty line or a named mistake", named)
     elsewhere = [bool(r.lines) and not m.points_at_fault for m, r in caught]
     share("With only other lines marked (read these with --list)", elsewhere)
+    for kind in EVIDENCE:
+        if own := [each.points_at_fault for each, result in caught if evidence(result) == kind]:
+            share(f"  {kind}, with a faulty line", own)
     share("Given 0", [each.score == 0 for each in wrong])
     if seconds := sorted(each.check_seconds for each in wrong if each.check_seconds):
         middle, longest = seconds[len(seconds) // 2], seconds[-1]
@@ -180,16 +195,14 @@ def measure_pairs(course: Course) -> None:
 
 
 def main(subject: str = "held_out", *options: str) -> None:
-    for catalogue in (True, False):
-        with tempfile.TemporaryDirectory() as folder:
-            course = prepared(Path(folder), catalogue=catalogue)
-            print(f"{subject}, with the catalogue {'on' if catalogue else 'off'}", flush=True)
-            if subject == "pairs":
-                return measure_pairs(course)
-            marked = list(mark_all(course, read_answers(subject), timed=catalogue).values())
-            summarise(marked)
-            if "--list" in options:
-                list_hints(marked)
+    with tempfile.TemporaryDirectory() as folder:
+        course = prepared(Path(folder), catalogue="--no-catalogue" not in options)
+        if subject == "pairs":
+            return measure_pairs(course)
+        marked = list(mark_all(course, read_answers(subject), timed="--timed" in options).values())
+        summarise(marked)
+        if "--list" in options:
+            list_hints(marked)
 
 
 if __name__ == "__main__":

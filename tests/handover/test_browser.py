@@ -78,7 +78,10 @@ def work_on_the_sigmoid(page):
 
     run_cell(page, code_cell(page, "signs_lab.start()"))
     answer = code_cell(page, "def calculate_sigmoid")
-    for sign, shown, verdict in (("", "Hint:", "Hint:"), ("-", "✓ calculate_sigmoid", "Success!")):
+    for sign, shown, verdict in (
+        ("", "Hint:", "Hint:"),
+        ("-", "calculate_sigmoid passes", "Success!"),
+    ):
         type_into(page, answer, SIGMOID.format(sign))
         run_cell(page, answer)
         run_cell(page, check)

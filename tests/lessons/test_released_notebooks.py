@@ -43,6 +43,13 @@ class Shown(str):
     outputs: list[dict]
 
 
+def text_of(output):
+    data = output.get("data", {})
+    if data.get("text/plain", "").startswith(("✓", "✗", "○")):
+        return data["text/plain"] + "\n"
+    return output.get("text") or "\n".join(output.get("traceback", []))
+
+
 class Session:
     def __init__(self, folder, cells):
         self.folder = folder
@@ -62,7 +69,7 @@ class Session:
         reply = self.client.execute_interactive(
             source, output_hook=keep, timeout=300, stop_on_error=False
         )
-        text = "".join(each.get("text") or "\n".join(each.get("traceback", [])) for each in outputs)
+        text = "".join(map(text_of, outputs))
         shown = Shown(re.sub(r"\x1b\[[\d;]*m", "", text))
         shown.stopped, shown.outputs = reply["content"]["status"] != "ok", outputs
         return shown
@@ -180,11 +187,10 @@ def test_the_usual_mess_in_signs(open_notebook):
     assert shown.stopped and "reuses a name" in shown and len(shown.splitlines()) < 6
     assert "plot_split" in session.type("%tb")
 
-    session.type(
-        "def main(path, shuffle, seed):\n    print('on', flush=True)\n    while True: pass"
-    )
+    session.type("def predict_proba():\n    print('on', flush=True)\n    np.sort(np.ones(10**7))")
+    session.type("def main(path, shuffle, seed):\n    while True: predict_proba()")
     shown = session.type(session.cells["run_in_order"], interrupt_at="on")
-    assert shown.stopped and "while it ran main" in shown and len(shown.splitlines()) < 5
+    assert shown.stopped and "while it ran main." in shown and len(shown.splitlines()) < 5
 
     assert "ModuleNotFoundError" in session.type("import mine")
     (session.folder / "deps").mkdir()

@@ -439,6 +439,22 @@ def test_the_check_does_not_call_written_work_unwritten(marker, source, words):
     assert shown.startswith("✗ squash") and words.lower() in " ".join(shown.lower().split())
 
 
+@pytest.mark.parametrize(
+    ("broken", "words"),
+    [
+        ("half = GRID[99]\nmidpoint = average(GRID)", "line 1: `half = GRID[99]`"),
+        ("midpoint = average(GRID", "syntax error"),
+    ],
+)
+def test_a_value_whose_cell_has_since_failed_does_not_pass(marker, broken, words):
+    check = "tiny_lab.check('midpoint')"
+    added = [Cell("code", each, f"own-{i}") for i, each in enumerate([check, broken, check])]
+    cells = [*marker.cells({}), AS_A_STUDENT, *added]
+    outputs = marker.runner.run(Job("tiny", cells, marked=False)).outputs
+    assert outputs["own-0"][0]["text"].startswith("✓")
+    assert outputs["own-2"][0]["text"].startswith("✗") and words in outputs["own-2"][0]["text"]
+
+
 def test_a_check_leaves_the_students_random_draws_as_they_were(marker):
     draws = "import random, tiny_lab\nnp.random.seed(5), random.seed(5)\n{}\n"
     draws += "print(np.random.rand(), random.random())"

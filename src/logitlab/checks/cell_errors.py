@@ -51,13 +51,16 @@ class RunningCell:
 class Explainer:
     def __init__(self, shell: Any, checker: "Checker") -> None:
         self._shell, self._checker = shell, checker
-        # Nobody restarts or interrupts a notebook that is being graded, so a fault there is real.
-        self._is_live = "NBGRADER_EXECUTION" not in os.environ
         self._awaited: set[str] = set()
         """Names that cells which didn't finish would have set."""
         self._excused: BaseException | None = None
         self._set_by: dict[str, str | None] = {}
         """By answer's name, the id of the cell that last set it."""
+
+    @property
+    def _is_live(self) -> bool:
+        # Nobody restarts or interrupts a notebook that is being graded, so a fault there is real.
+        return "NBGRADER_EXECUTION" not in os.environ
 
     def handle(self, kind: type, error: BaseException, trace: Any) -> None:
         cell = RunningCell(self._checker, self._shell.user_ns)

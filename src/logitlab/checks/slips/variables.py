@@ -27,7 +27,8 @@ def names(place: Place, scope: Scope) -> Rewrites:
     if isinstance(node, ast.Constant):
         for other in scope.variables(place):
             if other in scope.unused and scope.kind(other) != "array":
-                yield 0.8, Slip.FIXED, other
+                is_alike = type(scope.value(other)) is type(node.value)
+                yield 0.8 if is_alike else 2.4, Slip.FIXED, other
             elif scope.kind(other) == "number" and type(node.value) in (int, float):
                 yield 3.5 if node.value in (0, 1) else 2.8, Slip.FIXED, other
     elif isinstance(node, ast.Attribute) and node.attr.isupper() and len(node.attr) > 1:
