@@ -442,7 +442,7 @@ def test_the_check_does_not_call_written_work_unwritten(marker, source, words):
 @pytest.mark.parametrize(
     ("broken", "words"),
     [
-        ("half = GRID[99]\nmidpoint = average(GRID)", "line 1: `half = GRID[99]`"),
+        ("half = GRID[99]\nmidpoint = average(GRID)", "Line 1: `half = GRID[99]`"),
         ("midpoint = average(GRID", "syntax error"),
     ],
 )
