@@ -11,7 +11,7 @@ from .exercise import Call, Example, Exercise, Observation
 from .known import Known
 from .names import parsed
 from .slips.program import Line
-from .slips.search import BUDGET, Case, Fix, Search, gaps
+from .slips.search import BUDGET, MOST_EDITS, Case, Fix, Search, gaps
 
 STAND_IN = "stand-in"
 SYNTAX_ERROR = "its cell has a syntax error, so Python can't read it"
@@ -98,12 +98,12 @@ class WrongAnswer:
         failing = [counted.index(index) for index in known.failing(exercise, diagnosis.seen)]
         search = self._search([])
         mistake = known.mistakes.get(evidence.mistake)
-        if mistake is None:
-            fixes = search.fixes(failing)
-        elif mistake.main or not edits_that_pay:
-            fixes = search.fixes(failing, 1, BUDGET_FOR_A_GLANCE)
-        else:
-            fixes = search.fixes(failing, 0 if mistake.zero else edits_that_pay)
+        edits, budget = MOST_EDITS, BUDGET
+        if mistake:
+            # It is one mistake, and takes a second edit only where the first is for its crash.
+            edits = 0 if mistake.zero else 2 if evidence.error and edits_that_pay > 1 else 1
+            budget = BUDGET if edits_that_pay and not mistake.main else BUDGET_FOR_A_GLANCE
+        fixes = search.fixes(failing, edits, budget)
         first = counted[failing[0]]
         values = (each[first].values.get(evidence.label) for each in (diagnosis.seen, known.right))
         fact = _out_by_a_size(*values, shapes=search.shapes)

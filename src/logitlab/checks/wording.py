@@ -15,6 +15,8 @@ from .slips.search import Mends, Pointer
 
 # These state a fact about the code, which says more than a hint written for its results.
 FACTS_OF_THE_CODE = {Slip.DISCARDED, Slip.UNUSED, Slip.MISNAMED, Slip.RETURN, Slip.LOOP}
+# A step that is added can make up for a fault elsewhere, unless it mends everything by itself.
+FIT_ANYWHERE = {Slip.MISSING, Slip.GUARD}
 LINES_QUOTED = 4
 LINES_PRINTED = 12
 # The symbol and the kind of border tell results apart. The colours suit light and dark themes.
@@ -37,57 +39,45 @@ class Reason:
 
 def explain(evidence: Evidence, hint: str, cell: str) -> Reason:
     """Say where the answer in `cell` goes wrong and what to look at, as far as that was shown."""
-    mends = max((fix.mends for fix in evidence.fixes), default=Mends.NOTHING)
-    fixes = [fix.pointers for fix in evidence.fixes if fix.mends == mends and mends]
-    fixes = [pointers for pointers in fixes if all(each.lines for each in pointers)]
-    if hint and (mends is Mends.SOME or any(len(pointers) > 1 for pointers in fixes)):
-        # The results are those of one mistake, so these edits may only make up for it.
-        fixes = []
-    crash, hint = evidence.crash_line, hint and f"Hint: {hint}"
+    fixes, is_whole = _fixes_to_show(evidence, is_catalogued=bool(hint))
+    crash, general = evidence.crash_line, f"Hint: {hint}" if hint else evidence.fact
     if not fixes:
-        reason = Reason(cause=f"raises {evidence.error}" if evidence.error else "")
-        if crash:
-            reason.lines = [crash]
-            reason.sentences += [f"It stops at l{each[1:]}" for each in quoted([crash], cell)]
-        reason.sentences.append(evidence.crash or hint or evidence.fact)
+        lines = [crash] if crash else []
+        sentences = [f"It stops at l{each[1:]}" for each in quoted(lines, cell)]
+        sentences += filter(None, [evidence.crash or general])
+        return Reason(sentences, lines, f"raises {evidence.error}" if evidence.error else "")
+
+    pointers = sorted((each for fix in fixes for each in fix), key=lambda each: each.lines)
+    lines = sorted({line for each in pointers for line in each.lines})
+    sentences, outcome = [], "it" if is_whole else "part of it"
+    if crash and crash not in lines:
+        sentences.append(f"It stops at l{_place(crash, cell)[1:]}, but the cause is elsewhere.")
+    if len(fixes) > 1:
+        sentences.append(f"A small change in any one of these places puts {outcome} right:")
+        sentences += dict.fromkeys(text for each in pointers for text in quoted(each.lines, cell))
+        sentences += filter(None, [evidence.crash or general])
     else:
-        lines = sorted({line for pointers in fixes for each in pointers for line in each.lines})
-        causes = dict.fromkeys(each.slip.cause for each in fixes[0])
-        reason = Reason([], lines, " and ".join(sorted(causes)))
-        if crash and crash not in lines:
-            reason.sentences.append(
-                f"It stops at l{_place(crash, cell)[1:]}, but the cause is elsewhere."
-            )
-        outcome = "it" if mends is Mends.ALL else "that result"
-        if len(fixes) > 1:
-            reason.sentences += [
-                f"A small change in any one of these places puts {outcome} right:",
-                *(
-                    text
-                    for pointers in sorted(fixes, key=_first)
-                    for text in quoted(pointers[0].lines, cell)
-                ),
-                evidence.crash or hint or evidence.fact,
-            ]
-        elif len(fixes[0]) > 1:
-            reason.sentences.append(f"{len(fixes[0])} small changes together put it right.")
-            for pointer in sorted(fixes[0], key=lambda each: each.lines):
-                reason.sentences += [*quoted(pointer.lines, cell), _advice(pointer, evidence, "")]
-        else:
-            advice = _advice(fixes[0][0], evidence, hint or evidence.fact)
-            reason.sentences += [
-                f"A small change here puts {outcome} right:",
-                *quoted(lines, cell),
-                advice,
-            ]
-        if mends is Mends.SOME:
-            reason.sentences.append("After that, there is more to find.")
-    reason.sentences = [sentence for sentence in reason.sentences if sentence]
-    return reason
+        several = len(pointers) > 1
+        opening = "Small changes in these places put" if several else "A small change here puts"
+        sentences.append(f"{opening} {outcome} right:")
+        for each in pointers:
+            advice = _advice(each, evidence, "" if several or not is_whole else general)
+            sentences += [*quoted(each.lines, cell), advice]
+    return Reason(sentences, lines, " and ".join(sorted({each.slip.cause for each in fixes[0]})))
 
 
-def _first(pointers: list[Pointer]) -> tuple[Line, ...]:
-    return pointers[0].lines
+def _fixes_to_show(evidence: Evidence, *, is_catalogued: bool) -> tuple[list[list[Pointer]], bool]:
+    """Return the edits of each fix that tell where a slip is, and whether they are all it takes."""
+    mends = max((fix.mends for fix in evidence.fixes), default=Mends.NOTHING)
+    fixes = [fix.pointers for fix in evidence.fixes if mends and fix.mends == mends]
+    fixes = [pointers for pointers in fixes if all(each.lines for each in pointers)]
+    if not fixes or mends is Mends.ALL and len(fixes[0]) == 1:
+        return fixes, True
+    if is_catalogued:
+        # The results are those of one mistake, so these edits may only make up for it.
+        return [], False
+    telling = [[each for each in pointers if each.slip not in FIT_ANYWHERE] for pointers in fixes]
+    return list(filter(None, telling)), mends is Mends.ALL and telling == fixes
 
 
 def _advice(pointer: Pointer, evidence: Evidence, hint: str) -> str:

@@ -79,7 +79,9 @@ def _expression_edits(scope: Scope, lines: set[int]) -> Iterator[Edit]:
             a.end <= b.start for a, b in zip(changes, changes[1:], strict=False)
         ):
             lines = tuple(dict.fromkeys(edit.lines[0] for edit in group))
-            yield Edit(group[0].rank + 0.1, slip, lines, tuple(changes))
+            yield Edit(
+                group[0].rank + (-0.1 if len(lines) == 1 else 0.1), slip, lines, tuple(changes)
+            )
 
 
 def _pattern(node: ast.expr, new: str, scope: Scope) -> str:

@@ -61,7 +61,7 @@ def omissions(place: Place, scope: Scope) -> Rewrites:
     if isinstance(node, ast.Constant):
         yield 3, Slip.SIGN, f"-{value}"
         return
-    yield 2 + penalty, Slip.SIGN, f"-{value}"
+    yield 2 + penalty + _set_above(node, scope), Slip.SIGN, f"-{value}"
     yield from ((rank + penalty, Slip.MISSING, step.format(value)) for step, rank in STEPS.items())
     use = routine_name(parent)
     if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Div) and parent.right is node:
@@ -93,10 +93,14 @@ def _penalty(place: Place, scope: Scope) -> float | None:
     return None
 
 
+def _set_above(node: ast.expr, scope: Scope) -> float:
+    """Return a penalty for a variable: its form and sign likely come from the line that set it."""
+    return 0.7 if isinstance(node, ast.Name) and scope.assigned.get(node.id) else 0
+
+
 def _conversions(value: str, kind: str, penalty: float, place: Place, scope: Scope) -> Rewrites:
     node, parent, _ = place
-    # A variable of the wrong form most likely had it from the line that set it.
-    penalty += 0.7 if isinstance(node, ast.Name) and scope.assigned.get(node.id) else 0
+    penalty += _set_above(node, scope)
     if isinstance(node, ast.Attribute) and node.attr == "T":
         yield 1.5, Slip.TRANSPOSE, scope.text.whole(node.value)
     else:

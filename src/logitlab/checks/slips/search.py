@@ -33,9 +33,9 @@ STEPS_TO_COMPILE_A_LINE = 5
 MOST_FIXES = 4
 # Once one edit mends it, others are tried that are at most this much less likely.
 RIVALS_RANK, RIVALS_TRIED = 1.5, 40
-TRIED_AFTER_PROGRESS = 60
+FIRST_EDITS_TRIED, LATER_EDITS_TRIED, TRIED_AFTER_PROGRESS = 260, 110, 60
 LEADS_FOLLOWED = 3
-LIKELY = 2.5
+LIKELY, LIKELIEST = 2.5, 1.6
 SYNTAX_EDITS_TRIED, READINGS_TRIED = 300, 8
 # How far a result is from the right one. Wrong numbers are from 1 to 2.
 CRASHED, REFUSED, MISSHAPEN = 1000, 100, 3
@@ -215,7 +215,7 @@ class Search:
             if level and len(level[0].pointers) == 1 and _is_telling(start, level[0]):
                 alike = [each for each in ranked if _outcome(each) == _outcome(level[0])]
                 partial += [_fix(each, Mends.SOME) for each in _rivals(alike)]
-            elif level:
+            elif level and ("" in start.gaps or _mends(start, level[0])):
                 partial.append(_fix(level[0], Mends.NOTHING))
         return partial
 
@@ -234,7 +234,7 @@ class Search:
         second = order.index(start.case) + 1
         complete: list[Version] = []
         others: list[Version] = []
-        tries_left = len(edits)
+        tries_left = LATER_EDITS_TRIED if start.pointers else FIRST_EDITS_TRIED
         while queues and tries_left and self._spent < until and len(complete) < MOST_FIXES:
             line = min(queues, key=lambda line: queues[line][0].rank + doubts[line])
             edit = queues[line].popleft()
@@ -347,7 +347,9 @@ class Search:
             return 1 if start.seen.failure != version.seen.failure else 0
         if before >= REFUSED:
             return 2 + 2 / after if after < before else 0
-        return max(0, min(3, 5 * (before - after)))
+        # Any edit can bring a number closer, so that counts only for the very likeliest.
+        is_likeliest = version.rank < LIKELIEST and not start.pointers
+        return min(3, 5 * (before - after)) if before - after > (0 if is_likeliest else 0.1) else 0
 
     def _distance(self, version: Version) -> tuple[int, float]:
         return -self._order.index(version.case), sum(version.gaps.values())
@@ -443,10 +445,7 @@ def _gap(got: Any, expected: Any, example: Example) -> float:
 
 
 def _gap_in_numbers(got: np.ndarray, expected: np.ndarray, example: Example) -> float | None:
-    """Return less where only a sign, a factor or a part is wrong, and None for inf and nan.
-
-    Being merely close counts for nothing, as any edit can bring a number closer.
-    """
+    """Return less where only a sign, a factor or a part is wrong, and None for inf and nan."""
     with np.errstate(all="ignore"):
         distance = abs(got - expected)
         wrong = np.count_nonzero(distance > example.atol + example.rtol * abs(expected))
@@ -462,4 +461,5 @@ def _gap_in_numbers(got: np.ndarray, expected: np.ndarray, example: Example) -> 
         )
         if is_plain and factor and (abs(got - factor * expected) <= 1e-5 * abs(got)).all():
             return 1 + (0.2 if factor < 0 else 0) + (0.2 if squared > 1.001 else 0)
-    return 1.5 + 0.5 * wrong / got.size
+        closeness = float(distance.sum() / (distance.sum() + abs(expected).sum()))
+    return 1.5 + 0.45 * wrong / got.size + 0.02 * closeness
