@@ -100,6 +100,8 @@ def _set_above(node: ast.expr, scope: Scope) -> float:
 
 def _conversions(value: str, kind: str, penalty: float, place: Place, scope: Scope) -> Rewrites:
     node, parent, _ = place
+    if kind in ("array", "list") and isinstance(parent, ast.Assign | ast.Tuple | ast.Call):
+        yield 1.5 + 5 * penalty, Slip.IN_PLACE, f"{value}.copy()"
     penalty += _set_above(node, scope)
     if isinstance(node, ast.Attribute) and node.attr == "T":
         yield 1.5, Slip.TRANSPOSE, scope.text.whole(node.value)
@@ -107,8 +109,6 @@ def _conversions(value: str, kind: str, penalty: float, place: Place, scope: Sco
         yield 1.5 + penalty, Slip.TRANSPOSE, f"{value}.T"
     for index, conversion in enumerate(CONVERSIONS):
         yield 2 + penalty + index / 10, Slip.CONVERSION, conversion.format(value)
-    if kind in ("array", "list") and isinstance(parent, ast.Assign | ast.Tuple | ast.Call):
-        yield 1.5 + 5 * penalty, Slip.IN_PLACE, f"{value}.copy()"
     if isinstance(parent, ast.ListComp) and scope.clues.crash:
         yield 0.8, Slip.CONVERSION, f"' '.join({value})"
 
