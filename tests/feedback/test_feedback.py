@@ -110,6 +110,8 @@ def test_the_page_leads_with_each_lost_mark_and_marks_the_line(tiny_course):
     [
         ("So\n$$\n\\begin{aligned}\na &= b \\\\\n- c &= d\n\\end{aligned}\n$$", "<mtable"),
         ("So\n\\begin{equation}\nx^2 \\label{a}\n\\end{equation}", "<msup>"),
+        ("![a](data:image/gif;base64,R0+/=)<br>", 'src="data:image/gif;base64,R0+/="'),
+        ('<img src="data:image/gif;base64,R0">', 'src="data:image/gif;base64,R0"'),
         ("one<br>two $x^2$", "one<br>two <span><math"),
         (
             '<img src="a b.png" width="90" onload="x">',

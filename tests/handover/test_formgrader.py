@@ -28,6 +28,7 @@ def test_the_page_has_the_scheme_the_answers_and_the_hidden_tests_and_no_file_ga
     page = shown()
     for secret in ("To get a probability.", "0.5: gives the range.", "secret_input", "np.exp"):
         assert secret in page and secret.encode() not in before["tiny.ipynb"]
+    assert "&lt;" not in page.partition("To get a probability.")[2]
     assert "Not final: 1 still to mark by hand." in page and read_tree(folder) == before
     mark_by_hand(tiny_course, "sample-01", "why", 1)
     assert "Final." in shown()

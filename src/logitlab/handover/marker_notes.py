@@ -3,6 +3,8 @@
 They are added to the page as it is served, so that no file that a student could get holds them.
 """
 
+import re
+import secrets
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -30,8 +32,8 @@ class NotesExporter:
     exporter: Any
     root: Path
 
-    def from_filename(self, filename: str, resources: dict[str, Any]) -> Any:
-        notebook = nbformat.read(filename, as_version=4)
+    def from_filename(self, filename: str, resources: dict[str, Any]) -> tuple[str, Any]:
+        name, student = resources["notebook_id"], resources["student"]
         macros: Any = load_template(
             "logitlab.handover",
             "marker_notes.html",
@@ -42,41 +44,39 @@ class NotesExporter:
         ).module
         try:
             assignment = Assignment(Course(self.root), resources["assignment_id"])
-            _add_notes(notebook, assignment, resources["notebook_id"], macros)
-            status = read_statuses(assignment, [resources["student"]])[0][resources["student"]]
+            notes, tests = _notes(assignment, name, macros), assignment.whole_tests.get(name, {})
+            status = read_statuses(assignment, [student])[0][student]
             opening = macros.status(status, map(assignment.describe, status.flags))
         except CourseError as error:
-            opening = macros.failure(error)
-        notebook.cells.insert(0, _html_cell(macros.style(cells.stylesheet()) + opening))
-        return self.exporter.from_notebook_node(notebook, resources=resources)
+            notes, tests, opening = {}, {}, macros.failure(error)
+        placed: dict[str, str] = {}
+
+        def placeholder(html: str) -> NotebookNode:
+            # nbconvert would escape most of a cell's HTML, so it goes in afterwards.
+            placed[token := secrets.token_hex()] = html
+            return nbformat.v4.new_raw_cell(token)
+
+        notebook = nbformat.read(filename, as_version=4)
+        shown = [placeholder(macros.style(cells.stylesheet()) + opening)]
+        for cell in notebook.cells:
+            grade_id = cell.metadata.get("nbgrader", {}).get("grade_id")
+            cell.source = tests.get(grade_id, cell.source)
+            shown.append(cell)
+            if grade_id in notes:
+                shown.append(placeholder(notes[grade_id]))
+        notebook.cells = shown
+        page, resources = self.exporter.from_notebook_node(notebook, resources=resources)
+        return re.sub("|".join(placed), lambda found: placed[found[0]], page), resources
 
 
-def _add_notes(notebook: NotebookNode, assignment: Assignment, name: str, macros: Any) -> None:
-    if not (master := assignment.masters.get(name)):
-        return
-    notes = {
-        cell.grade_id: macros.solution(replace(cell, outputs=[]))
-        for cell in master.cells
-        if cell.is_answer and not cell.is_manual
-    }
+def _notes(assignment: Assignment, notebook: str, macros: Any) -> dict[str, str]:
+    """Return what is shown below each answer and task, by grade id."""
+    master = assignment.masters.get(notebook)
+    answers = [cell for cell in master.cells if cell.is_answer] if master else []
+    notes = {cell.grade_id: macros.solution(replace(cell, outputs=[])) for cell in answers}
     for question in read_questions(assignment).values():
-        if question.key[0] == name and not question.is_test:
-            editor = read(
-                assignment.course,
-                partial(QuestionEditor, assignment=assignment.name, question=question),
-            )
-            notes[question.key[1]] = macros.scheme(
-                question, editor.rubric.items, assignment.support
-            )
-    shown = []
-    for cell in notebook.cells:
-        grade_id = cell.metadata.get("nbgrader", {}).get("grade_id")
-        cell.source = assignment.whole_tests[name].get(grade_id, cell.source)
-        shown.append(cell)
-        if grade_id in notes:
-            shown.append(_html_cell(notes[grade_id]))
-    notebook.cells = shown
-
-
-def _html_cell(html: str) -> NotebookNode:
-    return nbformat.v4.new_raw_cell(str(html), metadata={"raw_mimetype": "text/html"})
+        if question.key[0] == notebook and not question.is_test:
+            editor = partial(QuestionEditor, assignment=assignment.name, question=question)
+            items = read(assignment.course, editor).rubric.items
+            notes[question.key[1]] = macros.scheme(question, items, assignment.support)
+    return notes

@@ -22,7 +22,7 @@ ATTRIBUTES = {
     **{cell: {"colspan", "rowspan", "style"} for cell in ("td", "th")},
     **dict.fromkeys(formulas.TAGS, formulas.ATTRIBUTES | {"style"}),
 }
-EMBEDDED = re.compile(r"data:image/(png|jpeg|gif|webp|svg\+xml);base64,")
+EMBEDDED = re.compile(r"data:image/(png|jpeg|gif|webp|svg\+xml);base64,[\w+/=]*")
 # The dollars in "$5 and $6" or "5$ or 6$" are money.
 SPAN = re.compile(r"(`[^`\n]+`|\$\$[^$]+\$\$|(?<![\w\\])\$[^$`\n]+\$(?!\d))")
 MARKDOWN_SIGN = re.compile(r"[-+*_=<>#&|~`\[\\]|(?<=\d)[.)](?= )|^[ \t](?=[ \t])", re.MULTILINE)
@@ -35,13 +35,20 @@ class Pictures:
     by_link: dict[str, str]
 
     def source(self, link: str) -> str | None:
-        # Colab pastes pictures in as data.
-        return link if EMBEDDED.match(link) else self.by_link.get(unquote(link).removeprefix("./"))
+        return self.by_link.get(unquote(link).removeprefix("./"))
+
+    def lift(self, embedded: re.Match[str]) -> str:
+        """Return a short link for a picture that Colab pasted in, which would be slow to parse."""
+        link = f"embedded-{len(self.by_link)}"
+        self.by_link[link] = embedded[0]
+        return link
 
     def check(self, tag: str, attribute: str, value: str) -> str | None:
         if attribute == "href":
             return value if re.match(r"https?:|mailto:|#", value) else None
-        return self.source(value) if attribute == "src" else value
+        if attribute == "src" and not EMBEDDED.fullmatch(value):
+            return self.source(value)
+        return value
 
 
 def _image(renderer: Any, tokens: Any, index: int, options: Any, state: Any) -> str:
@@ -85,6 +92,7 @@ for _rule, _render in (("image", _image), ("html_inline", _tag), ("fence", _fenc
 def prose(source: str, pictures: tuple[tuple[str, str], ...] = ()) -> Markup:
     """Render Markdown. `pictures` pairs a link's target with a data URL."""
     state: dict[str, Any] = {"pictures": Pictures(dict(pictures))}
+    source = EMBEDDED.sub(state["pictures"].lift, source)
     html = _markdown.render(formulas.with_dollars(source.replace("\u2060", "")), state)
     if "has_html" in state:
         html = nh3.clean(
