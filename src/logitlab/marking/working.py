@@ -1,5 +1,8 @@
 """The values that an answer arrives at on its way to a result."""
 
+# A probe has no globals, so its annotations must not be evaluated.
+from __future__ import annotations
+
 from collections.abc import Iterable
 from itertools import product
 from typing import Any
