@@ -18,7 +18,7 @@ REPOSITORY = Path(__file__).parents[1]
 GUIDE = (REPOSITORY / "docs" / "students.md").read_text(encoding="utf-8")
 LIBRARIES = ["matplotlib", "scikit-learn", "tqdm"]
 PACKAGES = {
-    "guide": shlex.split(re.findall(r"python3 -m pip install (.*)", GUIDE)[0]),
+    "guide": shlex.split(re.findall(r"python -m pip install (.*)", GUIDE)[0]),
     "colab": ["numpy==2.1.3", "pandas==2.2.3", "ipython==7.34.0", "ipykernel<7", *LIBRARIES],
     "oldest": ["numpy==2.0.*", "pandas", "ipykernel", *LIBRARIES],
 }
