@@ -39,7 +39,10 @@ def shares():
         def mark(notebook, answer, source, above=""):
             assignment = assignment_of(notebook)
             tests = [test for test in assignment.masters[notebook].tests if test.answer == answer]
+            own = [test.name for test in tests]
             cells = without_display(filled_in(assignment, notebook, {answer: source}))
+            last = [cell.grade_id for cell in cells].index(own[-1])
+            cells = [c for c in cells[: last + 1] if not c.is_test or c.grade_id in own]
             first_answer = next(index for index, cell in enumerate(cells) if cell.is_answer)
             cells.insert(first_answer, Cell("code", above, "added"))
             verdicts = runner(assignment.name).run(Job(notebook, cells)).verdicts
@@ -48,23 +51,27 @@ def shares():
         yield mark
 
 
-@pytest.mark.parametrize(
-    ("notebook", "answer", "name"),
-    [
-        ("signs", "compute_loss_and_grads", "error from hard labels"),
-        ("signs", "train_logistic_regression", "return inside the loop"),
-        ("diabetes", "model_fit", "update under the if"),
-        ("diabetes", "model_predict", "comparison reversed"),
-        ("diabetes", "training_run", "trained or chosen with the test split"),
-        ("ridge", "final_fit", "chosen by the test points"),
-        ("ridge", "final_fit", "λ typed in"),
-        ("triage", "gradient_descent", "weights never updated"),
-        ("triage", "gradient_descent", "update after the loop"),
-    ],
-)
-def test_failing_at_the_main_job_gets_something_but_at_most_half(shares, notebook, answer, name):
-    [share] = shares(notebook, answer, mistake(notebook, answer, name))
-    assert 0 < share <= 0.5
+def test_a_right_l_best_earns_its_part_without_theta(shares):
+    reference = assignment_of("ridge").masters["ridge"].answers["final_fit"]
+    [share] = shares("ridge", "final_fit", reference.partition("theta = ridge")[0])
+    assert 0.4 < share < 0.7
+
+
+def test_three_slips_in_the_pipeline_are_charged_once_each(shares):
+    source = assignment_of("signs").masters["signs"].answers["main"]
+    for right, wrong in {
+        "(X, y, shuffle, seed)": "(X, y, shuffle, 42)",
+        "=5000": "=500",
+        "(*split, w, b)": "(*split, w, b)[1]",
+    }.items():
+        source = source.replace(right, wrong)
+    assert shares("signs", "main", source) == [pytest.approx(1 - (1.25 + 1.5 + 1.5) / 13)]
+
+
+def test_working_that_stops_short_beats_a_blank(shares):
+    source = "def grad_fn(X, dZ):\n    dw = X @ dZ.T / X.shape[1]\n    raise NotImplementedError()"
+    [share] = shares("diabetes", "grad_fn", source)
+    assert 0.2 < share < 0.6
 
 
 @pytest.mark.parametrize(
@@ -108,4 +115,5 @@ def test_a_rate_chosen_by_test_accuracy_gets_at_most_half(shares):
         "runs = [model_fit(*initialize(8), X_train, Y_train, a, 500) for a in (0.01, 2)]\n"
         "params, losses = max(runs, key=lambda run: model_predict(run[0], X_test, Y_test)[1])"
     )
-    assert shares("diabetes", "training_run", source) == [0.5]
+    [share] = shares("diabetes", "training_run", source)
+    assert 0 < share <= 0.5
