@@ -7,16 +7,20 @@ import json
 import re
 import shutil
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from helpers.lessons import lessons_course
-from helpers.tiny import REPOSITORY
+from helpers.tiny import REPOSITORY, command
 from jupyter_client.manager import start_new_kernel
 
 from logitlab.authoring.packing import write_zip
 from logitlab.authoring.samples import answered
 from logitlab.course.assignment import Assignment
-from logitlab.support.files import read_tree
+from logitlab.course.folder import Course
+from logitlab.grading.batch import grade_class
+from logitlab.notebook.cells import dump_cells
+from logitlab.support.files import read_tree, write_tree
 
 COURSE = lessons_course()
 NOTEBOOKS = {"signs": "signs", "ridge": "diabetes", "diabetes": "diabetes", "triage": "triage"}
@@ -31,6 +35,9 @@ def upload():
     return {chosen.name: chosen.read_bytes()}
 sys.modules["google"] = types.ModuleType("google")
 sys.modules["google.colab"] = types.SimpleNamespace(files=types.SimpleNamespace(upload=upload))
+sys.modules["google.colab._message"] = types.SimpleNamespace(
+    blocking_request=lambda _: {"ipynb": open_in_colab}
+)
 """
 
 every_notebook = pytest.mark.parametrize("name", NOTEBOOKS)
@@ -52,7 +59,7 @@ def text_of(output):
 
 class Session:
     def __init__(self, folder, cells):
-        self.folder = folder
+        self.folder, self.notebook = folder, dump_cells(cells)
         self.cells = {cell.id: cell.source for cell in cells if cell.is_code}
         self.kernel, self.client = start_new_kernel(cwd=folder, startup_timeout=120)
         self.type(WITHOUT_THE_TOOLS)
@@ -109,6 +116,8 @@ def test_an_untouched_release_says_what_is_not_written(open_notebook, name):
     shown = open_notebook(name, solved=False).run_all()
     assert all("isn't written yet" in text for text in checks_among(shown))
     assert [cell for cell, text in shown.items() if text.stopped] == []
+    assert shown["check_all"].count("○ unwritten") == len(checks_among(shown))
+    assert "○ blank" in shown["check_all"] and "✓" not in shown["check_all"]
 
 
 @every_notebook
@@ -117,8 +126,10 @@ def test_a_filled_in_notebook_runs_on_colab_from_its_zip(open_notebook, name, tm
     archive = tmp_path / f"{assignment}.zip"
     write_zip(archive, read_tree(COURSE.release(assignment)))
     session.type(f"{COLAB}\nuploads.append({str(archive)!r})")
+    session.type(f"open_in_colab = {json.loads(session.notebook)!r}")
     shown = session.run_all()
 
+    assert shown["check_all"].startswith("✓") and "Download .ipynb" in shown["check_all"]
     assert f"Upload {assignment}.zip" in shown["setup"]
     assert all(text.startswith("✓") for text in checks_among(shown))
     assert [cell for cell, text in shown.items() if text.stopped or "○" in text] == []
@@ -142,6 +153,39 @@ def test_a_moved_notebook_and_a_wrong_upload_say_what_to_put_back(open_notebook,
     session.type(f"{COLAB}\nuploads.append({str(tmp_path / 'signs.ipynb')!r})")
     assert "signs.ipynb is not a zip file" in session.run("setup")
 
+    # Once the notebook is back, Jupyter restarts its kernel in the old folder with the new path.
+    home = shutil.copytree(COURSE.release("signs"), tmp_path / "signs")
+    session.type(f"del sys.modules['google.colab']\nos.environ['JPY_SESSION_NAME'] = '{home}/a'")
+    assert session.run("setup").startswith("✓ Ready")
+
+
+def test_what_the_last_cell_packs_is_collected_and_graded_whole(open_notebook, tmp_path):
+    session, diabetes = open_notebook("ridge"), Assignment(COURSE, "diabetes")
+    helped = "from mine import squash\n\ndef sigmoid(z):\n    return squash(z)"
+    work = {
+        "ridge.ipynb": session.notebook,
+        "diabetes.ipynb": dump_cells(answered(diabetes, "diabetes", {"sigmoid": helped})),
+        "deps/mine.py": b"import numpy as np\nsquash = lambda z: 1 / (1 + np.exp(-z))",
+    }
+    write_tree(session.folder, work)
+    session.run("setup", "load", "poly_transform", "k_val_ind", "candidates")
+    shown = session.run(*diabetes.masters["ridge"].answers, "check_all")
+    assert shown.startswith("✓") and "Upload diabetes-upload.zip" in shown
+    with ZipFile(session.folder / "diabetes-upload.zip") as archive:
+        assert {name: archive.read(name) for name in archive.namelist()} == work
+
+    course = Course(shutil.copytree(COURSE.root, tmp_path / "course"))
+    (tmp_path / "download" / "sample-01").mkdir(parents=True)
+    shutil.copy(session.folder / "diabetes-upload.zip", tmp_path / "download" / "sample-01")
+    command("logitlab", "collect", "diabetes", tmp_path / "download", cwd=course.root)
+    # The Assignment List hands in the whole folder, with the zip in it.
+    shutil.copytree(session.folder, course.submitted("sample-02", "diabetes"))
+    outcome = grade_class(course, "diabetes")
+    assert [marks.total for marks in outcome.marks.values()] == [85, 85] and not outcome.flags
+
+    session.type("os.environ['NBGRADER_EXECUTION'] = 'autograde'")
+    assert session.run("check_all") == ""
+
 
 @every_notebook
 def test_after_a_restart_any_cell_says_what_to_run(open_notebook, name):
@@ -152,7 +196,7 @@ def test_after_a_restart_any_cell_says_what_to_run(open_notebook, name):
         shown = session.run(cell)
         assert not shown.stopped, shown
         assert "✗" not in shown, shown
-    assert "cells above" in session.run(given[-1])
+    assert "cells above" in session.run(given[-2])
 
 
 def test_a_students_own_name_error_is_shown_as_it_is(open_notebook):

@@ -11,7 +11,7 @@ from logitlab.support.files import digest, digest_tree, read_tree
 if TYPE_CHECKING:
     from logitlab.course.assignment import Assignment
 
-MARKING_VERSION = 2
+MARKING_VERSION = 3
 """Raise this in any release that can give the same work another mark. Courses then regrade."""
 
 ROLES = ("grade_id", "grade", "solution", "locked", "task")
