@@ -151,7 +151,7 @@ def audit(
 ) -> None:
     """Find holes in the tests, with damaged solutions and known answers."""
     from logitlab.authoring.audit.summary import audit as audit_assignment
-    from logitlab.authoring.audit.trials import Kind
+    from logitlab.authoring.audit.trials import AnswerKind
     from logitlab.authoring.release import build
     from logitlab.notebook.master import find_lab
 
@@ -160,7 +160,7 @@ def audit(
         if find_lab(course.source(name)):
             with course.exclusively():
                 build(course, name)
-        kind = Kind(only) if only else None
+        kind = AnswerKind(only) if only else None
         return audit_assignment(course, name, seeds=seeds, only=kind, exercise=exercise)
 
     _for_each(assignment, work)

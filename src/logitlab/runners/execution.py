@@ -30,10 +30,12 @@ class Execution(ABC):
         self._tests = {test.name: test for test in self._master.tests}
         # One endless loop is waited for in each assert test that calls it.
         waits = NOTEBOOK_ALLOWANCE + sum(test.code is None for test in self._master.tests)
-        self._allowance, self._spent = waits * self._seconds, 0.0
+        self._allowance = waits * self._seconds
         self._sources = {cell.id: cell.source for cell in job.cells}
         """What is still run of each cell."""
         self.run = Run()
+        is_last = job.notebook == list(assignment.masters)[-1]
+        self._passes_files_on = assignment.conventions.shares_folder and not is_last
 
     @abstractmethod
     def _restart(self) -> None:
@@ -69,8 +71,11 @@ class Execution(ABC):
         """Return False where a cell was stopped, so that the notebook must be started again."""
         run, room = self.run, MAX_OUTPUT_BYTES
         for cell in [c for c in self._job.cells if _is_run(c) and c.id not in run.outputs]:
-            if self._spent > self._allowance:
+            if run.total_seconds > self._allowance:
                 raise Abandoned(f"Its cells ran for over {self._allowance:g} s in all.")
+            self._seconds = min(self._seconds, self._job.total_seconds - run.total_seconds)
+            if self._seconds <= 0 or self._job.stop_at.intersection(run.lost):
+                break
             began = self._clock()
             try:
                 self._run_cell(cell)
@@ -87,7 +92,8 @@ class Execution(ABC):
                 run.stopped.setdefault(cell.id, str(reason))
                 return False
             finally:
-                self._spent += self._clock() - began
+                taken = self._clock() - began
+                run.seconds[cell.id] = run.seconds.get(cell.id, 0) + taken
             room -= len(repr(run.outputs[cell.id]))
             if room < 0:
                 run.outputs[cell.id] = []
@@ -95,10 +101,9 @@ class Execution(ABC):
 
     def _keep_files(self, folder: Path) -> None:
         """Keep the files for later notebooks. No process may be left that could swap in a link."""
-        assignment, job = self._assignment, self._job
-        if not assignment.conventions.shares_folder or job.notebook == list(assignment.masters)[-1]:
+        if not self._passes_files_on:
             return
-        given, room = assignment.support | job.deps, MAX_PASSED_ON
+        given, room = self._assignment.support | self._job.deps, MAX_PASSED_ON
         for name, path in list_files(folder).items():
             with contextlib.suppress(OSError):
                 if path.stat().st_size <= room and (new := path.read_bytes()) != given.get(name):

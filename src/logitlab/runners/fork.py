@@ -13,7 +13,7 @@ from logitlab.runners.execution import Execution
 from logitlab.runners.job import Job
 from logitlab.runners.sandbox.pool import WarmPool
 from logitlab.runners.sandbox.process import Process
-from logitlab.runners.sandbox.sandbox import Role
+from logitlab.runners.sandbox.sandbox import Role, Sandbox
 
 # Once one cell has been stopped, checks and pictures get this share of the time limit.
 DISPLAY_SHARE = 1 / 20
@@ -34,13 +34,20 @@ class ForkExecution(Execution):
 
     def _restart(self) -> None:
         job, self._snapshots = self._job, {}
-        self._sandbox = self._held.enter_context(self._pool.sandbox(job.notebook, job.deps))
+        self._sandbox = self._open_sandbox()
         self._sandbox.notebook.interrupts = self._assignment.conventions.interrupts_slow_cells
         if job.is_reference:
             self._sandbox.notebook.ask("start_recording")
         if not job.shown:
             self._sandbox.notebook.ask("skip_figures")
         self.run.outputs |= self._pool.leading_outputs[job.notebook]
+
+    def _open_sandbox(self) -> Sandbox:
+        return self._held.enter_context(self._pool.sandbox(self._job.notebook, self._job.deps))
+
+    def _leave_sandbox(self) -> None:
+        self._sandbox.end_processes()
+        self._keep_files(self._sandbox.scratch)
 
     def _clock(self) -> float:
         return self._sandbox.notebook.clock()
@@ -100,8 +107,7 @@ class ForkExecution(Execution):
         for data in (each.get("data", {}) for shown in self.run.outputs.values() for each in shown):
             if picture := self._pool.pictures.get(data.get("image/png", "")):
                 data["image/png"] = picture
-        self._sandbox.end_processes()
-        self._keep_files(self._sandbox.scratch)
+        self._leave_sandbox()
 
 
 def _role(cell: Cell) -> Role:

@@ -1,5 +1,6 @@
 """What a runner is asked to do with one notebook, and what it reports."""
 
+import math
 from dataclasses import dataclass, field
 
 from logitlab.marking.verdict import Verdict
@@ -22,6 +23,10 @@ class Job:
     """In place of the course seed."""
     seconds: float | None = None
     """In place of the course's time limit."""
+    total_seconds: float = math.inf
+    """After this long the run ends, and the tests that are left have no verdict."""
+    stop_at: set[str] = field(default_factory=set)
+    """The assert tests that end the run in the same way if they fail."""
     marked: bool = True
     """False where only the outputs are wanted."""
     shown: bool = True
@@ -42,6 +47,8 @@ class Run:
     """By cell id."""
     stopped: dict[str, str] = field(default_factory=dict)
     """The cells that had to be stopped, and why."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """By cell id, how long it took."""
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     """By the test's grade id."""
     lacked: str = ""
@@ -53,6 +60,10 @@ class Run:
     def lost(self) -> list[str]:
         """The tests that didn't give full marks."""
         return [name for name, verdict in self.verdicts.items() if not verdict.passed]
+
+    @property
+    def total_seconds(self) -> float:
+        return sum(self.seconds.values())
 
     @property
     def score(self) -> float:

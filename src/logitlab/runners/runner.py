@@ -14,6 +14,7 @@ from logitlab.runners.sandbox.isolation import Isolation, why_not_isolated
 from logitlab.runners.sandbox.launch import namespace_problem
 
 if TYPE_CHECKING:
+    from logitlab.runners.rerun import Rerunner
     from logitlab.runners.sandbox.pool import WarmPool
 
 
@@ -24,16 +25,24 @@ class Runner:
     base: Path
     """Holds each run's folder, which a worker that is killed couldn't remove."""
     pool: "WarmPool | None"
+    _rerunner: "Rerunner | None" = None
 
     def can_fork(self, notebook: str) -> bool:
         return self.pool is not None and self.assignment.masters[notebook].is_python
 
-    def run(self, job: Job) -> Run:
+    def rerunner(self, job: Job) -> "Rerunner | None":
+        """Return this process's `Rerunner`, unless the job needs a kernel, which has no forks."""
+        if not (self.pool and self.can_fork(job.notebook)) or job.in_kernel:
+            return None
         # Imported here, as a fork needs Linux and a kernel's libraries are slow to load.
-        if self.pool and self.can_fork(job.notebook) and not job.in_kernel:
-            from logitlab.runners.fork import ForkExecution
+        from logitlab.runners.rerun import Rerunner
 
-            return ForkExecution(self.assignment, job, self.pool).execute()
+        self._rerunner = self._rerunner or Rerunner(self.assignment, self.pool)
+        return self._rerunner
+
+    def run(self, job: Job) -> Run:
+        if rerunner := self.rerunner(job):
+            return rerunner.run_once(job)
         from logitlab.runners.kernel import KernelExecution
 
         return KernelExecution(self.assignment, job, self.isolation, self.base, self.pool).execute()

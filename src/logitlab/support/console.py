@@ -1,6 +1,9 @@
 """Terminal output in which users' text is never read as markup."""
 
+import math
+import sys
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import TypeVar
 
 from rich.console import Console
@@ -14,12 +17,18 @@ def console() -> Console:
 
 
 def with_progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
-    """Yield the items, showing a bar on a terminal and a line for each tenth in a log."""
+    """Yield the items, with the time left: as a bar on a terminal, or at each tenth in a log."""
     screen = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     # No refreshing thread: workers are forked while this is showing.
     with Progress(
-        *columns, console=screen, auto_refresh=False, transient=True, disable=not screen.is_terminal
+        *columns,
+        console=screen,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        speed_estimate_period=math.inf,
+        disable=not screen.is_terminal,
     ) as progress:
         task = progress.add_task(doing, total=total)
         progress.refresh()
@@ -27,4 +36,6 @@ def with_progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
             yield item
             progress.update(task, advance=1, refresh=True)
             if not screen.is_terminal and total >= 10 and done * 10 % total < 10:
-                screen.print(f"{doing}: {done} of {total}", markup=False, highlight=False)
+                left = timedelta(seconds=progress.tasks[0].time_remaining or 0)
+                line = f"{doing}: {done} of {total}" + (f", about {left} left" if left else "")
+                screen.print(line, markup=False, highlight=False)

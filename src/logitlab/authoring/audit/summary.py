@@ -1,10 +1,19 @@
 """Auditing an assignment, and saying how its tests did."""
 
+import sys
 import time
 
 from rich.table import Table
 
-from logitlab.authoring.audit.trials import TARGETS, Auditor, Finding, Kind, Measure, Trial, plan
+from logitlab.authoring.audit.trials import (
+    TARGETS,
+    AnswerKind,
+    AuditCase,
+    Auditor,
+    AuditResult,
+    Measure,
+    plan,
+)
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
@@ -22,22 +31,22 @@ def audit(
     name: str,
     *,
     seeds: int = 1,
-    only: Kind | None = None,
+    only: AnswerKind | None = None,
     exercise: str | None = None,
 ) -> bool:
-    """Print the table and everything that fell short. True where every target is met."""
+    """Print each shortfall as it is found, and then a table. Return whether all targets are met."""
     assignment = Assignment(course, name)
     if exercise and not any(exercise in master.answers for master in assignment.masters.values()):
         raise CourseError(f"{assignment.name} has no answer cell with the id {exercise!r}.")
     private = assignment.course.private
     catalogues = {key: read_catalogue(private, each) for key, each in assignment.masters.items()}
-    trials = [
-        trial
+    cases = [
+        case
         for notebook, catalogue in catalogues.items()
-        for trial in plan(assignment, notebook, catalogue, seeds)
-        if only in (None, trial.kind) and exercise in (None, trial.entry.exercise)
+        for case in plan(assignment, notebook, catalogue, seeds)
+        if only in (None, case.kind) and exercise in (None, case.entry.exercise)
     ]
-    if not trials:
+    if not cases:
         print(f"{name}: there is nothing to audit.")
         return True
     with open_runner(assignment, best_isolation()) as runner:
@@ -47,15 +56,15 @@ def audit(
         seconds = max(MUTANT_SECONDS, 3 * (time.monotonic() - began))
         limit = min(seconds, assignment.limits.seconds)
         auditor = Auditor(assignment, runner, reference, limit)
-        results = in_parallel(auditor.attempt, trials)
-        findings = dict(with_progress(results, len(trials), f"Auditing {assignment.name}"))
+        results, attempts = [], in_parallel(auditor.attempt, cases)
+        for case, result in with_progress(attempts, len(cases), f"Auditing {assignment.name}"):
+            results.append(result)
+            _print_shortfalls(case, result)
 
     listed = [answer for each in catalogues.values() for answer, _ in each.equivalent]
     equivalent = listed.count(exercise) if exercise else len(listed)
-    sound = _print_table(assignment.name, list(findings.values()), equivalent)
-    for trial in trials:
-        _print_shortfalls(trial, findings[trial])
-    if not all(each.met.get(Measure.KILLED, True) for each in findings.values()):
+    sound = _print_table(assignment.name, results, equivalent)
+    if not all(each.met.get(Measure.KILLED, True) for each in results):
         print("A survivor is your solution with that one change, and it still gets full marks.")
     for notebook, run in reference.runs.items():
         for test in run.lost:
@@ -67,13 +76,13 @@ def audit(
     return sound and not outdated
 
 
-def _print_table(name: str, findings: list[Finding], equivalent: int) -> bool:
+def _print_table(name: str, results: list[AuditResult], equivalent: int) -> bool:
     caption = f"{equivalent} mutants that the catalogue lists as equivalent are left out."
     columns = "Measure", "Count", "Share", "Target", ""
     table = Table(*columns, title=name, caption=caption if equivalent else None)
     sound = True
     for measure in Measure:
-        if met := [finding.met[measure] for finding in findings if measure in finding.met]:
+        if met := [result.met[measure] for result in results if measure in result.met]:
             share, target = sum(met) / len(met), TARGETS.get(measure, 1)
             sound &= share >= target
             figures = f"{sum(met)} of {len(met)}", f"{share:.1%}", f"{target:.0%}"
@@ -93,10 +102,11 @@ SHORTFALLS = {
 }
 
 
-def _print_shortfalls(trial: Trial, finding: Finding) -> None:
-    missed = [SHORTFALLS[measure] for measure, met in finding.met.items() if not met]
+def _print_shortfalls(case: AuditCase, result: AuditResult) -> None:
+    missed = [SHORTFALLS[measure] for measure, met in result.met.items() if not met]
     if missed:
-        seed = f" (extra seed {trial.seed.rpartition('/')[2]})" if trial.seed else ""
-        print(f"{'; '.join(missed)}: {trial.entry.exercise}: {trial.entry.name}{seed}")
-        for detail in finding.details[:4]:
+        seed = f" (extra seed {case.seed.rpartition('/')[2]})" if case.seed else ""
+        print(f"{'; '.join(missed)}: {case.entry.exercise}: {case.entry.name}{seed}")
+        for detail in result.details[:4]:
             print(f"    {detail}")
+        sys.stdout.flush()

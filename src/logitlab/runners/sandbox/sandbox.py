@@ -10,6 +10,8 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+import psutil
+
 from logitlab.course.limits import MB, Limits
 from logitlab.marking.asserts import error_in
 from logitlab.notebook.cells import Output, as_dict
@@ -39,7 +41,8 @@ class Sandbox:
             self.notebook.ask("confine", self.scratch, limits.memory_mb * MB, limits.file_mb * MB)
         except Stopped:
             raise CourseError("A confined process couldn't be started.") from None
-        self._usage = Usage(self.notebook.pid, self.scratch, limits)
+        self._group, self._snapshots = self.notebook.pid, [self.notebook]
+        self._usage = Usage(self._group, self.scratch, limits)
         self.notebook.check_usage = self._usage.check_usage
         return self
 
@@ -48,7 +51,7 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         self.end_processes()
-        for process in (self.notebook, *self._snapshots):
+        for process in self._snapshots:
             process.close()
 
     def run_cell(self, source: str, seconds: float, role: Role) -> list[Output]:
@@ -88,6 +91,38 @@ class Sandbox:
         self._usage.own_processes += 1
         return self._snapshots[-1]
 
+    def can_be_copied(self, seconds: float) -> bool:
+        """Return whether forks of the notebook would each run as it would itself.
+
+        They would lack its threads and other processes, and share its place in an open file.
+        """
+        try:
+            files = psutil.Process(self.notebook.pid).open_files()
+        except psutil.Error:
+            return False
+        if any(Path(each.path).is_relative_to(self.scratch.parent) for each in files):
+            return False
+        is_alone = self.notebook.ask("is_alone", seconds=seconds) is True
+        return is_alone and not self.hold_much_memory([self.notebook])
+
+    def hold_much_memory(self, processes: Iterable[Process]) -> bool:
+        return sum(self._usage.share_of_memory(each.pid) for each in processes) > 1 / 2
+
+    def end_all_but(self, kept: list[Process]) -> None:
+        for process in {*self._snapshots} - {*kept}:
+            process.close()
+        self._snapshots = list(kept)
+        self._keep_only_waiting()
+        self._parent.ask("collect_children")
+
+    def resume(self, snapshot: Process) -> None:
+        """Make a copy of this snapshot the notebook."""
+        snapshot.ask("collect_children", seconds=self._limits.seconds)
+        self.notebook = self.snapshot(snapshot, self._limits.seconds)
+        # The student's process reported this id, and the grader may send it a signal.
+        if self.notebook.pid not in self._usage.members():
+            raise Stopped(CRASHED)
+
     def begin_tests(self) -> None:
         self._usage.make_room_for_tests()
 
@@ -123,11 +158,11 @@ class Sandbox:
         """Clear up after a test, so that what it left can't stop the next one."""
         self._dismiss_testers(list(self._testers))
         waiting = {each.pid for each in self._snapshots if each.connection.fileno() != -1}
-        os.killpg(self.notebook.pid, signal.SIGSTOP)
-        for pid in set(self._usage.members()) - waiting - {self.notebook.pid}:
+        os.killpg(self._group, signal.SIGSTOP)
+        for pid in set(self._usage.members()) - waiting:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-        os.killpg(self.notebook.pid, signal.SIGCONT)
+        os.killpg(self._group, signal.SIGCONT)
         self._usage.make_room_for_tests()
 
 

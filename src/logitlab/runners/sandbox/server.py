@@ -10,8 +10,10 @@ import gc
 import importlib
 import json
 import marshal
+import multiprocessing
 import os
 import pickle
+import random
 import signal
 import socket
 import sys
@@ -70,9 +72,11 @@ class Server:
             os._exit(0)
 
     def fork(self, new_group: bool) -> int:
-        threaded = threading.active_count() > 1
+        threaded, generator = threading.active_count() > 1, random.getstate()
         pid = os.fork()
         if pid == 0:
+            # Python seeds it anew in a fork.
+            random.setstate(generator)
             if threaded:
                 _restart_thread_pools()
             self.connection.close()
@@ -87,6 +91,16 @@ class Server:
 
     def adopt_orphans(self) -> None:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def collect_children(self) -> None:
+        """Free the process ids of the children that have ended."""
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+
+    def is_alone(self) -> bool:
+        """Return whether the notebook's code has no thread or worker process running."""
+        return threading.active_count() == 1 and not multiprocessing.active_children()
 
     def reap(self) -> None:
         """End the last group that was forked, and wait until all of it is gone."""
