@@ -92,7 +92,9 @@ def test_the_page_gives_the_reason_for_each_change(tiny_course):
     mark_by_hand(tiny_course, "sample-01", "why", 1)
     assert "from 2 to 1, because a marker changed the mark" in page(tiny_course)
     give("sample-01", why=None, written="second")
-    assert "sample-01: 10 → no final mark" in run(tiny_course)
+    give("sample-02")
+    assert "sample-01: 10 → no final mark" in run(tiny_course, changed=True)
+    assert written(tiny_course) == {"sample-02": "8"}
     mark_by_hand(tiny_course, "sample-01", "why", 0.5)
     (tiny_course.submitted("sample-01", "tiny") / "timestamp.txt").write_text("2026-02-07 12:00")
     shown = page(configure(tiny_course, *LATE))

@@ -21,11 +21,11 @@ def transact(course: Course, work: Callable[[Session], T], *, commit: bool = Tru
     file = gradebook_file(course.directory)
     is_absent = not commit and file and not file.exists()
     engine = _engine("sqlite://" if is_absent else gradebook_url(course.directory))
-    waiting = False
+    locks, waiting = commit, False
     while True:
         try:
             with Session(engine) as session:
-                session.connection(execution_options={"writes": commit})
+                session.connection(execution_options={"locks": locks})
                 upgrade(course, session)
                 outcome = work(session)
                 if commit:
@@ -34,9 +34,10 @@ def transact(course: Course, work: Callable[[Session], T], *, commit: bool = Tru
         except DatabaseError as error:
             if "is locked" not in str(error.orig):
                 raise CourseError(f"{file or engine.url.database}: {error.orig}") from error
-            if not waiting:
+            if locks and not waiting:
                 print("Another program has locked the gradebook. Waiting.", flush=True)
-            waiting = True
+            # Reading an older gradebook converts it, and only a lock taken first is waited for.
+            locks, waiting = True, locks
 
 
 def read(course: Course, work: Callable[[Session], T]) -> T:
@@ -55,5 +56,5 @@ def _engine(url: str) -> Engine:
 
 def _begin(connection: Connection) -> None:
     # SQLite would lock only at the first write, and a marker could change what we had read.
-    writes = connection.get_execution_options()["writes"]
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    locks = connection.get_execution_options()["locks"]
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if locks else "BEGIN")

@@ -98,7 +98,8 @@ def _write(
         result = fill(sheet, entries, name, request.column, request.scale)
     else:
         blank = [(entry, entry.why_blank) for entry in entries if not entry.marks]
-        table = marks_table(assignment, entries, request.questions)
+        listed = [entry for entry in entries if entry.marks or not request.changed]
+        table = marks_table(assignment, listed, request.questions)
         result = Filled(table, len(entries) - len(blank), blank)
     if request.changed and not result.written:
         return result, [*lines, "No final mark is new or changed, so nothing was written."]
