@@ -1,6 +1,6 @@
 """Whatever a marker entered belongs to one version of the work, and one maximum."""
 
-import copy
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,7 +8,17 @@ from contextlib import closing
 import pytest
 from helpers.lms import Grader
 from helpers.marking import Marker, answer_cache, set_model_answer
-from helpers.tiny import WRONG_SIGN, cell, change_master, grade, mark_by_hand, statuses, submit
+from helpers.tiny import (
+    WRONG_SIGN,
+    cell,
+    change_master,
+    drop,
+    grade,
+    insert_question,
+    mark_by_hand,
+    statuses,
+    submit,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from nbgrader.api import Gradebook
@@ -172,12 +182,6 @@ def test_marks_and_their_rubric_follow_a_question_that_is_renumbered(tiny_course
     marker.open()
     marker.give(0, 1, 2, comment="Good.")
 
-    def insert_question(master):
-        new = copy.deepcopy(cell(master, "why")) | {"id": "inserted"}
-        new["source"] = "### BEGIN SOLUTION\nSomething else.\n### END SOLUTION"
-        cell(master, "why")["metadata"]["nbgrader"]["grade_id"] = "second"
-        master["cells"].insert(master["cells"].index(cell(master, "question")), new)
-
     change_master(tiny_course, insert_question)
     marks = grade(tiny_course).statuses["sample-01"].final
     assert (marks.cells[WHY].score, marks.cells["tiny", "second"].score) == (0, 2)
@@ -223,3 +227,16 @@ def test_an_edit_that_was_built_and_then_undone_leaves_no_trace_after_grading(ti
     master.write_bytes(original)
     assert status(tiny_course).final is None
     assert grade(tiny_course).marks["sample-01"].points == 10
+
+
+def test_marks_follow_a_question_into_another_notebook(tiny_course):
+    Grader(tiny_course).give("sample-01", why=None)
+    enter(tiny_course, score=1.5, comment="Good.")
+    second = json.loads((tiny_course.source("tiny") / "tiny.ipynb").read_text())
+    second["cells"] = [cell(second, "question"), cell(second, "why")]
+    (tiny_course.source("tiny") / "second.ipynb").write_text(json.dumps(second))
+    drop(tiny_course, "question", "why")
+    save_structure(Assignment(tiny_course, "tiny"))
+    marks = status(tiny_course).last_marks
+    assert WHY not in marks.cells and marks.cells["second", "why"].manual == 1.5
+    assert marks.comments == {("second", "why"): "Good."}

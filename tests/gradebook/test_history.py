@@ -79,7 +79,7 @@ def test_a_dry_run_lists_what_a_real_one_then_changes_and_the_student_is_told(ti
     assert line in run(course, changed=True) and written(course) == {"sample-01": now}
     assert [path.read_bytes() for path in course.exports.glob("earlier/*")] == [uploaded]
     shown = page(course)
-    assert "This mark was 10 / 10 on" in shown and "the same work was graded again" in shown
+    assert "This mark was 10 / 10 on" in shown and "the tests or the grader were changed" in shown
     assert "This mark was" not in page(course, "sample-02")
     assert "nothing was written" in run(course, changed=True) and written(course)
 

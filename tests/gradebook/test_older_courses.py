@@ -17,7 +17,7 @@ from zipfile import ZipFile
 import nbgrader
 import pytest
 from helpers.lms import read_csv, zipped
-from helpers.tiny import cell, command, edit_master, grade, statuses
+from helpers.tiny import cell, change_master, command, edit_master, grade, insert_question, statuses
 from nbgrader.api import Gradebook
 
 from logitlab.authoring.release import build
@@ -99,6 +99,14 @@ def test_a_course_stored_by_the_second_release_opens_imports_regrades_and_export
     build(course, "hw")
     grade_class(course, "hw")
     assert [each.final.total for each in statuses(course, "hw").values()] == [9, 9]
+
+
+@pytest.mark.parametrize("version", ["0.1.1", "0.2.0"])
+def test_a_question_renumbered_across_the_upgrade_takes_its_marks_along(tmp_path, version):
+    course = old_course(tmp_path, version)
+    change_master(course, insert_question)
+    cells = grade_class(course, "tiny", ["sample-01"]).statuses["sample-01"].final.cells
+    assert (cells["tiny", "why"].score, cells["tiny", "second"].score) == (0, 1.5)
 
 
 def test_a_backup_from_before_the_upgrade_is_not_trusted_for_later_work(tmp_path):

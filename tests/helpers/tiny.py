@@ -133,3 +133,11 @@ def drop(course, *names):
 
 def statuses(course, name="tiny"):
     return read_statuses(Assignment(course, name))[0]
+
+
+def insert_question(master):
+    """Put a new `why` first, and give the old one the grade id `second`."""
+    new = json.loads(json.dumps(cell(master, "why"))) | {"id": "inserted"}
+    new["source"] = "### BEGIN SOLUTION\nSomething else.\n### END SOLUTION"
+    cell(master, "why")["metadata"]["nbgrader"]["grade_id"] = "second"
+    master["cells"].insert(master["cells"].index(cell(master, "question")), new)

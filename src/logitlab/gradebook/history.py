@@ -37,6 +37,7 @@ class Snapshot(NamedTuple):
     points: float
     penalty: float
     files: str
+    inputs: str
     cells: dict[str, CellSnapshot]
     """By "notebook/grade id"."""
 
@@ -51,7 +52,9 @@ class Snapshot(NamedTuple):
             )
             for key, cell in marks.cells.items()
         }
-        return cls(marks.total, marks.points, marks.taken_off, marks.files, cells)
+        return cls(
+            marks.total, marks.points, marks.taken_off, marks.files, marks.inputs or "", cells
+        )
 
     def differs(self, other: "Snapshot") -> bool:
         return any(number(a) != number(b) for a, b in zip(self[:2], other[:2], strict=True))
@@ -72,7 +75,7 @@ def changes(assignment: Assignment, old: Snapshot, new: Snapshot) -> list[Change
         before, after = old.cells.get(name, NO_CELL), new.cells.get(name, NO_CELL)
         was, now = (_score(each, before.points != after.points) for each in (before, after))
         if was != now:
-            why = _why(before, after, old.files, new.files)
+            why = _why(before, after, old, new)
             found.append(Change(assignment.title(*name.split("/", 1)), was, now, why))
     if number(old.penalty) != number(new.penalty):
         found.append(Change("Late penalty", number(old.penalty), number(new.penalty), ""))
@@ -85,17 +88,19 @@ def _score(cell: CellSnapshot, with_points: bool) -> str:
     return f"{number(cell.score)} / {number(cell.points)}" if with_points else number(cell.score)
 
 
-def _why(old: CellSnapshot, new: CellSnapshot, old_files: str, new_files: str) -> str:
-    same_files = old_files == new_files
-    if old.points != new.points or old.answer != new.answer and same_files:
+def _why(before: CellSnapshot, after: CellSnapshot, old: Snapshot, new: Snapshot) -> str:
+    same_files, other_answer = old.files == new.files, before.answer != after.answer
+    if before.points != after.points or other_answer and same_files:
         return "the questions or their points were changed"
-    if old.answer and old.answer != new.answer:
+    if before.answer and other_answer:
         return "another answer was handed in"
-    if old.by_hand != new.by_hand:
+    if before.by_hand != after.by_hand:
         return "a marker changed the mark"
-    if not old_files:
+    if not old.files or old.inputs == new.inputs:
         return "it was graded again"
-    return "the same work was graded again" if same_files else "new work was handed in and graded"
+    if same_files:
+        return "the tests or the grader were changed, and the same work was graded again"
+    return "new work was handed in and graded"
 
 
 def describe_change(assignment: Assignment, old: Snapshot, new: Snapshot) -> str:

@@ -66,7 +66,7 @@ def export_term(course: Course, output: Path | None, groups_file: Path | None) -
             withheld.append(f"{person}: {note}")
         else:
             total = number(sum(float(mark or 0) for mark in marks))  # So that the row adds up.
-            totals[person.id] = person.id, Snapshot(float(total), float(out_of), 0, "", {})
+            totals[person.id] = person.id, Snapshot(float(total), float(out_of), 0, "", "", {})
         if (sent := last.get(person.id)) and (old := number(sent.marks.total)) != total:
             changed.append(f"{person}: {old} → {total or 'no total'}")
         rows.append([person.id, person.name, person.email, *marks, total, out_of, note])
