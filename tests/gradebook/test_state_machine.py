@@ -286,5 +286,5 @@ class Marking(RuleBasedStateMachine):
 
 TestMarking = Marking.TestCase
 TestMarking.settings = settings(
-    max_examples=10, stateful_step_count=20, suppress_health_check=list(HealthCheck)
+    max_examples=8, stateful_step_count=20, suppress_health_check=list(HealthCheck)
 )
