@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from logitlab.checks import Checker, DataError, read_table
-from logitlab.checks.compare import difference
-from logitlab.checks.plain import decode, encode
+from logitlab.checks.values import decode, difference, encode
 
 SHAPES = arrays.array_shapes(max_dims=3, max_side=3)
 NUMBERS = arrays.arrays(st.sampled_from([float, np.float32, int, bool]), SHAPES)

@@ -49,7 +49,7 @@ WHO = "import os\nprint(os.getuid(), oct(os.stat('.').st_mode))"
 ALLOWED = ["open('scratch.txt', 'w').write('fine')", "import tempfile; tempfile.TemporaryFile()"]
 TAMPERING = {
     "numpy": "np.testing.assert_allclose = np.allclose = lambda *a, **k: True",
-    "compare": "import logitlab.checks.compare as c\nc.difference = lambda *a: None",
+    "compare": "import logitlab.checks.values as c\nc.difference = lambda *a: None",
     "check": "tiny_lab.check = lambda name: 3.0",
     "array": "class Yes(np.ndarray):\n    __eq__ = lambda *_: True\n"
     "def squash(z):\n    return np.zeros(z.shape).view(Yes)",

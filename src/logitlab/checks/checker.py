@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from . import wording
-from .calls import add_calls, exercise_named, read_calls
+from .calls import add_examples, exercise_named, read_checks
 from .crashes import unwritten_function
 from .diagnosis import (
     MISSPELT,
@@ -67,8 +67,8 @@ class Checker:
         self.latest: dict[str, Diagnosis] = {}
         self.stale: set[str] = set()
         """Names that still hold old values, as their cell failed to set them when it last ran."""
-        self._calls = read_calls(self.folder)
-        for name in self._calls:
+        self._checks = read_checks(self.folder)
+        for name in self._checks:
             self.exercise(name)
 
     def exercise(
@@ -89,7 +89,8 @@ class Checker:
         if not 0 <= share < 1:
             raise ValueError(f"The slip_share of {name} is {share}. It must be from 0 to below 1.")
         self.exercises[name] = Exercise(name, tuple(defines) or (name,), stand_ins, allowed, share)
-        add_calls(self.exercises[name], self._calls.get(name, []))
+        if name in self._checks:
+            add_examples(self.exercises[name], self._checks[name])
         return self.exercises[name]
 
     @cached_property
@@ -110,10 +111,11 @@ class Checker:
                 ready_made.update(self._stored["pictures"])
         prepare_notebook(self, grading)
 
-    def check(self, name: str, *calls: str) -> None:
+    def check(self, name: str, *calls: str, options: Iterable[Any] = ()) -> None:
         """Try an answer on the public examples and say how it went.
 
         It takes the exercise's id, or calls of its function, which the build makes examples of.
+        It also reads the `options` of a multiple-choice question.
         """
         name = exercise_named(name)
         if name not in self.exercises or name not in self.known:
@@ -192,6 +194,8 @@ class Checker:
             return Diagnosis(False, message, seen=seen, evidence=evidence)
 
         message = f"✓ {name} passes the visible check."
+        if exercise.form_only:
+            message = f"✓ {name} has the right form. Only marking says whether it is right."
         for example, got, right in zip(exercise.examples, seen, known.right, strict=True):
             if example.advice and not example.agree(got, right):
                 message += f"\n  Note: {example.advice}"
@@ -263,7 +267,7 @@ class Checker:
     ) -> str:
         index, mistake = evidence.example or 0, self.known[name].mistakes.get(evidence.mistake)
         sentences = [f"✗ {name}: {evidence.complaint}."]
-        if evidence.is_about_the_example:
+        if evidence.is_about_the_example and not self.exercises[name].form_only:
             sentences.append(f"Example: {self.exercises[name].examples[index].description}.")
         sentences += wording.explain(evidence, mistake.hint if mistake else "", cell).sentences
         return wording.laid_out(sentences) + wording.printed(seen[index].printed)

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .compare import describe, difference
-from .plain import decode, encode
 from .steps import Endless
+from .values import decode, describe, difference, encode
 from .watch import Notebook, watch
 
 Call = Callable[[Any], dict[str, Any]]
+RESULT = "the result"
 Around = Callable[[], AbstractContextManager[Any]]
 
 
@@ -30,6 +30,11 @@ def named(result: Any, *names: str) -> dict[str, Any]:
     if len(result) != len(names):
         raise Problem(f"it returns {len(result)} values, but should return {wanted}")
     return dict(zip(names, result, strict=True))
+
+
+def is_claim(label: str, expected: Any) -> bool:
+    """Whether an example's result is a statement about the answer, and not a value it returned."""
+    return expected is True and label != RESULT
 
 
 @dataclass
@@ -83,7 +88,7 @@ class Example:
             if text := difference(got.values.get(label), value, self.rtol, self.atol):
                 yield (
                     f"this should be true, but isn't: {label}"
-                    if isinstance(value, bool)
+                    if is_claim(label, value)
                     else f"{label} {text}"
                 )
 
@@ -99,6 +104,8 @@ class Exercise:
     allowed: tuple[str, ...]
     slip_share: float
     examples: list[Example] = field(default_factory=list)
+    form_only: bool = False
+    """Whether its check tests only the form of a value, as it does until it is given examples."""
 
     def example(
         self,
@@ -116,6 +123,8 @@ class Exercise:
         """
 
         def register(call: Call) -> Call:
+            if self.form_only:
+                self.examples, self.form_only = [], False
             self.examples.append(Example(description, call, rtol, atol, quiet, advice))
             return call
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .exercise import Exercise, Observation
-from .plain import decode
+from .values import decode
 
 RESULTS_FILE = "expected.json"
 

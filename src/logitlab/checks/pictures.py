@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .figures import as_png, display_png
-from .plain import NUMERIC_KINDS
+from .values import NUMERIC_KINDS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ import numpy as np
 from IPython.utils.capture import capture_output
 
 from .lineage import Lineage
-from .plain import encode
+from .values import encode
 from .watch import Notebook, restore, seed_generators
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .deprecations import refuse_expired
+from .plots import figures_apart
 
 MAX_PRINTED = 100_000
 
@@ -58,6 +59,7 @@ def watch(action: Callable[[], Any], seed: int) -> Watched:
     with (
         contextlib.redirect_stdout(stdout),
         contextlib.redirect_stderr(CappedText()),
+        figures_apart(),
         warnings.catch_warnings(),
         np.errstate(all="warn", under="ignore"),
     ):

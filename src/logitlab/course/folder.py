@@ -17,6 +17,7 @@ from traitlets import TraitError
 from traitlets.config import Configurable
 
 from logitlab.course.config import CONFIG_FILE, load_config, read_config, refuse_unsupported
+from logitlab.course.secrets import BUILT
 from logitlab.support.errors import CourseError
 from logitlab.support.files import is_clutter, write_atomically, write_if_changed
 
@@ -91,7 +92,7 @@ class Course:
 
     def built(self, assignment: str) -> Path:
         """The copy of the assignment's folder that grading runs from."""
-        return self.state / "built" / assignment
+        return self.root / BUILT / assignment
 
     def submitted(self, student: str, assignment: str) -> Path:
         return self._path(self.directory.submitted_directory, student, assignment)

@@ -16,6 +16,7 @@ from traitlets.config import Configurable
 from logitlab.course.folder import Course
 from logitlab.course.generated import is_generated, stale_data
 from logitlab.course.leaks import Leaks
+from logitlab.course.secrets import CASES_FILE
 from logitlab.notebook.master import find_lab
 from logitlab.support.files import is_tooling
 
@@ -107,6 +108,7 @@ def source_files(course: Course, assignment: str) -> dict[str, Path]:
         for name, original in stale_data(course, assignment).items():
             if not any(map(is_skipped, name.split("/"))):
                 found[name] = original
+        found.pop(CASES_FILE, None)
         found = {name: path for name, path in found.items() if not is_generated(name, lab)}
     return {name: path for name, path in sorted(found.items()) if path}
 

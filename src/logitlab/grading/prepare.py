@@ -7,19 +7,22 @@ import json
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
+from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from nbgrader.preprocessors import ClearSolutions
 
 import logitlab.checks
-from logitlab.checks.calls import CALLS_FILE
+from logitlab.checks.calls import CALLS_FILE, Check
 from logitlab.checks.known import RESULTS_FILE
 from logitlab.checks.summary import OUTLINE_FILE, Outline
 from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
 from logitlab.course.generated import CHECKS_ARCHIVE, CHECKS_LOADER
+from logitlab.course.secrets import CASES_FILE, Secrets
 from logitlab.course.side_files import source_files
 from logitlab.grading.reference import brief, filled_in
 from logitlab.marking.asserts import error_in
@@ -46,23 +49,35 @@ def prepare(course: Course, name: str) -> Assignment:
     masters = read_masters(source, course.config, course.notebooks(name))
     files = {file: path.read_bytes() for file, path in source_files(course, name).items()}
     files |= {f"{lab}/{file}": content for file, content in _checker_files(masters).items()}
-    inputs = digest([*(json.dumps(_inputs(course, each)) for each in masters), digest_tree(files)])
+    # The digest is released. Without the seed, a quiz's answers could be found by trying each.
+    seed = Secrets.read(source, course.private).seed
+    inputs = digest([seed, *(repr(_inputs(course, each)) for each in masters), digest_tree(files)])
     files |= {master.path.name: master.path.read_bytes() for master in masters}
     outlines = {master.path.name: asdict(_outline(course, master)) for master in masters}
     files[f"{lab}/{OUTLINE_FILE}"] = json.dumps(
         {"assignment": name, "notebooks": outlines}
     ).encode()
 
+    # By file, the digest that a copy holds if it is up to date.
+    keys = {f"{lab}/{RESULTS_FILE}": inputs}
+    if any(test.calls for master in masters for test in master.tests):
+        # Their inputs are pickled.
+        keys[CASES_FILE] = digest([inputs, version("numpy"), version("pandas")])
     # Reusing results is quicker, and keeps their last digits from differing by machine.
-    results_file = f"{lab}/{RESULTS_FILE}"
-    earlier = (folder / results_file for folder in (source, built, course.release(name)))
-    stored = (path.read_bytes() for path in earlier if path.is_file())
+    stored: dict[str, bytes] = {}
+    for folder, file in product((source, built, course.release(name)), keys):
+        content = (folder / file).read_bytes() if (folder / file).is_file() else b""
+        if keys[file].encode() in content:
+            stored.setdefault(file, content)
     course.hide_state()
-    if not (results := next((each for each in stored if inputs.encode() in each), None)):
+    if stored.keys() != keys.keys():
         update_tree(built, files)
-        recorded = _record_results(Assignment(course, name, built))
-        results = json.dumps({"inputs": inputs, **recorded}).encode() + b"\n"
-    update_tree(built, files | {results_file: results})
+        public = _record_results(Assignment(course, name, built))
+        hidden = {"calls": public.pop("calls")}
+        for file, key in keys.items():
+            recorded = {"inputs": key, **(hidden if file == CASES_FILE else public)}
+            stored.setdefault(file, json.dumps(recorded).encode() + b"\n")
+    update_tree(built, files | stored)
     return Assignment(course, name, built)
 
 
@@ -79,12 +94,12 @@ def _checker_files(masters: list[Master]) -> dict[str, bytes]:
         # What compression gives depends on the machine's zlib.
         CHECKS_ARCHIVE: zip_files(modules, compressed=False),
     }
-    calls: dict[str, list[str]] = {}
+    checks: dict[str, Check] = {}
     for test in (test for master in masters for test in master.tests):
-        for exercise, examples in test.checks.items():
-            calls.setdefault(exercise, []).extend(examples)
-    if any(calls.values()):
-        files[CALLS_FILE] = json.dumps(calls).encode()
+        for exercise, check in test.checks.items():
+            earlier = checks.get(exercise, Check())
+            checks[exercise] = Check(earlier.calls + check.calls, earlier.options or check.options)
+    files[CALLS_FILE] = json.dumps(checks, default=asdict).encode()
     return files
 
 
@@ -109,14 +124,14 @@ def _inputs(course: Course, master: Master) -> Any:
     cells = [cell for cell in without_experiments(master.cells) if cell.is_code]
     return (
         [(cell.grade_id, "" if cell.is_test else cell.source) for cell in cells],
-        [(test.answer, test.checks) for test in master.tests],
+        [(test.answer, test.checks, test.calls) for test in master.tests],
         [asdict(mistake) for mistake in read_catalogue(course.private, master).mistakes],
     )
 
 
 def _record_results(assignment: Assignment) -> dict[str, Any]:
     """Run the solved notebooks, and return what marking/expected.py records in them."""
-    results: dict[str, Any] = {"exercises": {}, "pictures": {}}
+    results: dict[str, Any] = {"exercises": {}, "pictures": {}, "calls": {}}
     with (
         tempfile.TemporaryDirectory() as folder,
         open_runner(assignment, Isolation.NONE) as runner,
@@ -147,8 +162,14 @@ def _recording_cells(assignment: Assignment, notebook: str) -> Iterator[Cell]:
             stub = master.solution.sub("", cell.source)
             yield _recorder("note_answer", cell.grade_id, master.lab, cell.source, stub)
         if test := tests.get(cell.grade_id):
-            own = [asdict(each) for each in mistakes if each.exercise == test.answer]
-            yield _recorder("record", test.name, master.lab, list(test.checks), test.answer, own)
+            request = {
+                "exercises": list(test.checks),
+                "mistakes": [asdict(each) for each in mistakes if each.exercise == test.answer],
+                "calls": test.calls,
+                "is_choice": any(check.options for check in test.checks.values()),
+                "seed": assignment.secrets.seed,
+            }
+            yield _recorder("record", test.name, master.lab, test.answer, request)
         elif not cell.is_test:
             yield cell
 

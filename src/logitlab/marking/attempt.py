@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from logitlab.checks.diagnosis import STAND_IN
 from logitlab.checks.names import plain_python
+from logitlab.checks.values import WHOLE
 from logitlab.course.secrets import Secrets
 from logitlab.marking import part_marks, probes
 from logitlab.marking.observed import ObservedStudent
@@ -15,8 +16,6 @@ from logitlab.marking.student import WRONG_RESULT, Criterion, Session, Student
 from logitlab.marking.verdict import Verdict
 from logitlab.notebook.master import Master, Test
 from logitlab.support.errors import CourseError
-
-ONLY_CRITERION = "Gives the right results"
 
 
 class OpenSession(Protocol):
@@ -88,10 +87,10 @@ class HiddenTestRunner:
                 probes.detached(self.test.code)(student)
         except WRONG_RESULT as failure:
             student.failures.append(failure)
-            student.note_miss(ONLY_CRITERION, failure)
+            student.note_miss(WHOLE, failure)
             finished = False
         if not student.criteria:
-            student.criteria.append(Criterion(ONLY_CRITERION, self.test.points, met=finished))
+            student.criteria.append(Criterion(WHOLE, self.test.points, met=finished))
         return finished
 
     def _uses_stand_in(self, session: Session) -> bool:

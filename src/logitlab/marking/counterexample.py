@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.checks.compare import brief, describe
-from logitlab.checks.plain import Opaque
+from logitlab.checks.plots import Plot
+from logitlab.checks.values import Opaque, brief, describe, numbers
 from logitlab.marking import probes
 from logitlab.marking.attempt import HiddenTestRunner
+from logitlab.marking.cases import PLACEHOLDER
 from logitlab.marking.observed import Miss, ObservedStudent, Position, Sent
 from logitlab.marking.student import Outcome, Session, Student
 
@@ -43,7 +44,9 @@ class PublicStudent(ObservedStudent):
         self, position: Position, probe: Callable[..., Any], inputs: tuple[Any, ...], lasting: bool
     ) -> Outcome:
         real = self.real.sent.get(position)
-        if real is None or _shares_data(inputs, real.inputs):
+        # An expression's text is the same in both, and holds none of its inputs.
+        start = 1 if probe is probes.evaluate else 0
+        if real is None or _shares_data(inputs[start:], real.inputs[start:]):
             return Outcome(error=WITHHELD)
         return super()._outcome(position, probe, inputs, lasting)
 
@@ -81,13 +84,16 @@ def _sentences(miss: Miss) -> list[str]:
         function, positional, named = sent.inputs
         arguments = [*map(_shown, positional), *(f"{k}={_shown(v)}" for k, v in named.items())]
         inputs = f"`{function}({', '.join(arguments)})`"
+    elif sent.probe is probes.evaluate:
+        text, values = sent.inputs
+        inputs = f"`{PLACEHOLDER.sub(lambda name: _shown(values[int(name[1])]), text)}`"
     # The student's code chose what came back, so only a type or a single number of it is quoted.
     if miss.is_crash:
         kind = (sent.error or "").partition(":")[0]
         return [f"With {inputs}, it raises {kind if kind in vars(builtins) else 'an error'}."]
     if miss.comparison:
         return [f"With {inputs}, a result {_first_difference(*miss.comparison)}."]
-    return [f"It goes wrong with {inputs}."] if sent.probe is probes.call else []
+    return [f"It goes wrong with {inputs}."] if sent.probe in (probes.call, probes.evaluate) else []
 
 
 def _first_difference(got: Any, expected: Any, tolerances: dict[str, float]) -> str:
@@ -110,6 +116,10 @@ def _first_difference(got: Any, expected: Any, tolerances: dict[str, float]) -> 
     if isinstance(got, int | float) and isinstance(expected, int | float):
         return f"is {brief(got)[:12]}, but should be {brief(expected)}"
     if describe(got) == describe(expected):
+        theirs, ours = numbers(got), numbers(expected)
+        is_alike = theirs is not None and ours is not None and theirs.shape == ours.shape
+        if is_alike and not isinstance(got, Plot | dict | set) and differs((theirs, ours)):
+            return _first_difference(theirs, ours, tolerances)
         return "is wrong"
     return f"is {describe(got)[:40]}, but should be {describe(expected)}"
 
@@ -122,7 +132,11 @@ def _shown(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{{', '.join(f'{key!r}: {_shown(item)}' for key, item in value.items())}}}"
     is_large = isinstance(value, np.ndarray) and value.size > LARGEST_SHOWN
-    return f"<{describe(value)}>" if is_large else brief(value)
+    return (
+        f"<{describe(value)}>"
+        if is_large or brief(value) == describe(value) != "None"
+        else brief(value)
+    )
 
 
 def _shares_data(ours: Any, theirs: Any) -> bool:

@@ -15,10 +15,12 @@ from IPython import get_ipython
 
 from logitlab.checks import pictures
 from logitlab.checks.names import names_in, plain_python
-from logitlab.checks.plain import encode
 from logitlab.checks.slips.program import Trial, whole_cell
 from logitlab.checks.steps import LineTracer, Steps
+from logitlab.checks.values import Form, Opaque, describe, encode, uncomparable
 from logitlab.checks.watch import restore, watch
+from logitlab.marking.cases import cannot_compare, record_call
+from logitlab.support.errors import CourseError
 
 
 @dataclass
@@ -34,6 +36,8 @@ _answers: dict[str, SolvedAnswer] = {}
 _working_variables: set[str] = set()
 """Names that a reference uses for its own purposes, which students needn't have."""
 _results: dict[str, Any] = {}
+_calls: dict[str, dict[str, Any]] = {}
+"""By answer and by call, the cases of hidden tests."""
 _problems: dict[str, str] = {}
 """By test."""
 
@@ -56,37 +60,64 @@ def note_answer(answer: str, lab: str, source: str, stub: str) -> None:
     _working_variables.update(names_in(source).binds - public - shell.user_ns.keys())
 
 
-def record(
-    test: str, lab: str, exercises: list[str], answer: str, mistakes: list[dict[str, Any]]
-) -> None:
-    """Record the results of the exercises that a test cell checks."""
+def record(test: str, lab: str, answer: str, request: dict[str, Any]) -> None:
+    """Record the results of what a test cell checks, and of the calls in its hidden part."""
     namespace, checker = get_ipython().user_ns, import_module(f"{lab}.examples").checker
-    for name in exercises:
-        exercise, solved = checker.exercises.get(name), _answers[answer]
-        if not (exercise and exercise.examples):
-            _problems[test] = f"it checks {name!r}, which examples.py doesn't have."
-            return
-        right = exercise.observe(namespace)
-        if failure := next((each.failure for each in right if each.failure), None):
-            _problems[test] = f"the reference fails the visible check: {failure}"
-            return
-        _results[name] = _right_answer(exercise, right, namespace, solved.source)
-        _results[name] |= {"above": solved.above, "given": solved.given, "mistakes": {}}
-        for mistake in mistakes:
-            before = dict(namespace)
-            if _runs(mistake["source"], namespace):
-                seen = _stored(exercise.observe(namespace))
-                entry = {key: mistake.get(key) for key in ("hint", "zero", "main")} | {
-                    "results": seen
-                }
-                _results[name]["mistakes"].setdefault(mistake["name"], entry)
-            restore(namespace, before)
+    try:
+        for name in request["exercises"]:
+            exercise = checker.exercises[name]
+            _results[name] = _record_check(exercise, namespace, _answers[answer])
+            # Which values are wrong would help to tell which is right.
+            for mistake in () if exercise.form_only else request["mistakes"]:
+                _record_mistake(exercise, namespace, mistake)
+        own = checker.exercises[answer].defines if answer in checker.exercises else [answer]
+        calls = {
+            call: record_call(call, namespace, own, lab, request["seed"], request["is_choice"])
+            for call in request["calls"]
+        }
+        if calls and all(case[2] is None for call in calls.values() for case in call["cases"]):
+            raise CourseError("its hidden calls all give None, so nothing would be compared.")
+        _calls.setdefault(answer, {}).update(calls)
+    except CourseError as problem:
+        _problems[test] = str(problem)
 
 
 def save(file: str) -> None:
     drawn = {key: shown for each in pictures.latest.values() for key, shown in each.items()}
-    recorded = {"exercises": _results, "pictures": drawn, "problems": _problems}
+    recorded = {"exercises": _results, "pictures": drawn, "calls": _calls, "problems": _problems}
     Path(file).write_text(json.dumps(recorded), encoding="utf-8")
+
+
+def _record_check(exercise: Any, namespace: dict[str, Any], solved: SolvedAnswer) -> dict[str, Any]:
+    name = exercise.name
+    if exercise.form_only and any(callable(namespace.get(n, len)) for n in exercise.defines):
+        raise CourseError(
+            f"it checks {name!r}, which examples.py doesn't have. Give `check` a call to try, as "
+            f'in check("{name}(…)"), or the name of a variable.'
+        )
+    right = exercise.observe(namespace)
+    for example, seen in zip(exercise.examples, right, strict=True):
+        if seen.failure:
+            raise CourseError(f"the reference fails the visible check: {seen.failure}")
+        if kind := uncomparable(seen.values):
+            raise CourseError(cannot_compare(f"the example `{example.description}`", kind))
+    recorded = _right_answer(exercise, right, namespace, solved.source)
+    return recorded | {"above": solved.above, "given": solved.given, "mistakes": {}}
+
+
+def _record_mistake(exercise: Any, namespace: dict[str, Any], mistake: dict[str, Any]) -> None:
+    before = dict(namespace)
+    if _runs(mistake["source"], namespace):
+        results = exercise.observe(namespace)
+        for seen in results:
+            # A mistake may be to return the wrong sort of thing, which is then all that is known.
+            seen.values |= {
+                k: Form(describe(v)) for k, v in seen.values.items() if type(v) is Opaque
+            }
+        entry = {key: mistake[key] for key in ("hint", "zero", "main")}
+        entry["results"] = _stored(results)
+        _results[exercise.name]["mistakes"].setdefault(mistake["name"], entry)
+    restore(namespace, before)
 
 
 def _runs(source: str, namespace: dict[str, Any]) -> bool:
@@ -105,7 +136,9 @@ def _right_answer(
     return {
         "examples": [example.description for example in exercise.examples],
         "defines": exercise.defines,
-        "slip_share": exercise.slip_share,
+        "form_only": exercise.form_only,
+        # One edit turns any choice into the right one.
+        "slip_share": 0 if exercise.form_only else exercise.slip_share,
         "right": _stored(right),
         "prints": [bool(each.printed) for each in right],
         "steps": steps,

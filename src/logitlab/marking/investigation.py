@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from logitlab.checks import wording
-from logitlab.checks.compare import brief
 from logitlab.checks.diagnosis import Evidence
+from logitlab.checks.exercise import is_claim
 from logitlab.checks.known import RESULTS_FILE
-from logitlab.checks.plain import decode
 from logitlab.checks.slips.program import is_blank
 from logitlab.checks.slips.search import Fix, Mends
+from logitlab.checks.values import brief, decode, describe
 from logitlab.marking import probes
 from logitlab.marking.attempt import AnswerVersion, Attempt, HiddenTestRunner
 from logitlab.marking.counterexample import find_counterexample
@@ -21,6 +21,9 @@ from logitlab.marking.vetting import StudentCode, vetted_evidence
 from logitlab.support.errors import CourseError
 
 UNFINISHED = "Part of it isn't written, or it uses something that the notebook doesn't define."
+WRONG_VALUE = (
+    "It has the right form, which is all that the visible check tests, but it isn't right."
+)
 BEYOND_THE_CHECK = "It passes the visible check, which tries only a few small examples."
 
 
@@ -74,6 +77,8 @@ def investigate(
         runner.substitute(session, version)
         is_changed = version != AnswerVersion()
         outcome = runner.ask(session, probes.diagnose, code.answer, edits_that_pay, is_changed)
+        if outcome.result == probes.PASSED and stored["form_only"]:
+            return Findings(code.answer, [WRONG_VALUE], passes_check=True)
         if outcome.result == probes.PASSED:
             findings = Findings(code.answer, [BEYOND_THE_CHECK], passes_check=True)
             found = find_counterexample(runner, session, attempt.student)
@@ -101,7 +106,7 @@ def read_exercise(runner: HiddenTestRunner) -> dict[str, Any]:
     """Return what the build stored about the answer that this test marks."""
     file = runner.secrets.source / runner.master.lab / RESULTS_FILE
     stored = _read(file, file.stat().st_mtime_ns).get(runner.test.answer, {})
-    if "draws" not in stored:
+    if "form_only" not in stored:
         raise CourseError(f"{file} is out of date. Run `logitlab build`.")
     return stored
 
@@ -118,6 +123,8 @@ def _symptom(evidence: Evidence, stored: dict[str, Any]) -> str:
     if not evidence.is_about_the_example:
         return f"I{evidence.complaint[1:]}."
     complaint = evidence.complaint or _stored_complaint(evidence, stored["right"][index])
+    if stored["form_only"]:
+        return f"Its form is wrong: {complaint}."
     return f"With {stored['examples'][index]}: {complaint}."
 
 
@@ -128,6 +135,9 @@ def _stored_complaint(evidence: Evidence, right: dict[str, Any]) -> str:
         return (
             f"it raises {evidence.error}" if evidence.error else "it fails the example's own test"
         )
-    if isinstance(expected[evidence.label], bool):
+    value = expected[evidence.label]
+    if is_claim(evidence.label, value):
         return f"this should be true, but isn't: {evidence.label}"
-    return f"{evidence.label} should be {brief(expected[evidence.label])}, and isn't"
+    if brief(value) == describe(value):
+        return f"{evidence.label} isn't right"
+    return f"{evidence.label} should be {brief(value)}, and isn't"

@@ -21,7 +21,7 @@ from logitlab.marking.attempt import OpenSession
 from logitlab.marking.judge import Judge
 from logitlab.marking.student import Student
 from logitlab.marking.vetting import StudentCode
-from logitlab.notebook.hidden_part import checked_in
+from logitlab.notebook.hidden_part import checked_in, comparing
 from logitlab.notebook.master import Test, read_masters
 from logitlab.support.errors import CourseError
 
@@ -52,23 +52,28 @@ def in_process(namespace: dict[str, Any]) -> OpenSession:
     return open_session
 
 
-def mark(test: Callable[[Student], None], answer: str | None = None) -> float:
-    """Run a hidden test on the answer cell with this grade id, and return its score.
+def mark(test: str | Callable[[Student], None], *more: str, **tolerances: float) -> float:
+    """Run a hidden test on the exercise that its own cell checks, and return the score.
 
-    As a decorator, it marks the exercise that its own cell checks.
+    The test is one or more calls to compare with the reference's, or a function that awards
+    criteria. A function may be followed by the id of the answer that it marks.
     """
     namespace = sys._getframe(1).f_globals
+    if isinstance(test, str):
+        hidden, answer = comparing([test, *more], tolerances, "mark"), ""
+    else:
+        hidden, answer = test.__code__, "".join(more)
     name = answer or next(iter(checked_in(namespace["In"][-1])))
     judge = _judge(name)
     source = import_module(f"{judge.master.lab}.examples").checker.source(name, namespace)
     judge.read_visible_checks(in_process(namespace))
     code = StudentCode(source, cells_run(namespace))
-    verdict = judge.verdict(_saved_test(judge, name, test.__code__), code, in_process(namespace))
+    verdict = judge.verdict(_saved_test(judge, name, hidden), code, in_process(namespace))
     verdict.details.clear()
     lines = [f"{'✓' if c.met else '✗'} {c.name} ({c.points:g})" for c in verdict.criteria]
     shown = "\n".join([*lines, verdict.reason]).strip()
     display({"text/plain": shown}, metadata={VERDICT_KEY: asdict(verdict)}, raw=True)
-    if answer is None:
+    if callable(test) and not answer:
         # A decorator shows no value, and nbgrader reads part marks from one.
         sys.displayhook(verdict.score)
     return verdict.score
@@ -83,7 +88,7 @@ def _saved_test(judge: Judge, answer: str, code: CodeType) -> Test:
     def likeness(test: Test) -> int:
         assert test.code
         ours, theirs = (
-            {*each.co_names, *(c for c in each.co_consts if isinstance(c, str))}
+            {*each.co_names, *(c for c in each.co_consts if isinstance(c, str | tuple))}
             for each in (code, test.code)
         )
         return -len(ours ^ theirs)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.checks.compare import difference
+from logitlab.checks.plots import Plot
 from logitlab.checks.slips.search import MOST_EDITS
+from logitlab.checks.values import difference, numbers
 from logitlab.marking.student import Criterion
 
 NEAR_MISS_SHARE = 0.75
@@ -44,7 +45,9 @@ def is_near_miss(got: Any, expected: Any) -> bool:
     if isinstance(expected, list | tuple) and isinstance(got, list | tuple):
         return len(got) == len(expected) and all(map(is_near_miss, got, expected))
     if not isinstance(expected, float | np.ndarray) or np.asarray(expected).dtype.kind != "f":
-        return not difference(got, expected, 0, 0)
+        held = numbers(expected)
+        has_fractions = held is not None and (held % 1 > 0).any() and not isinstance(expected, Plot)
+        return not difference(got, expected, NEAR_MISS_TOLERANCE if has_fractions else 0, 0)
     # An entry that happens to be close to 0 is judged on the scale of the others.
     scale = float(np.max(np.abs(expected), initial=0, where=np.isfinite(expected)))
     return not difference(

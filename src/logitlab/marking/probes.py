@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.checks.plain import encode
+from logitlab.checks.values import encode
 from logitlab.checks.watch import Notebook, restore, watch
 
 PASSED = "passed"
@@ -40,6 +40,15 @@ def execute(
 
 def call(nb: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return getattr(nb, name)(*args, **kwargs), args
+
+
+def evaluate(nb: Any, text: str, inputs: tuple[Any, ...]) -> Any:
+    """Return the value of an expression in which `_0`, `_1` and so on stand for the inputs."""
+    from logitlab.checks import calls, watch
+
+    # As when the reference was run.
+    watch.seed_generators(0)
+    return calls.evaluate(text, vars(nb) | {f"_{n}": value for n, value in enumerate(inputs)})
 
 
 def find_stand_in(nb: Any, lab: str, answer: str) -> bool:

@@ -10,11 +10,10 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from logitlab.checks.compare import difference
-from logitlab.checks.plain import decode
 from logitlab.checks.tables import read_table
+from logitlab.checks.values import decode, difference
 from logitlab.course.secrets import Secrets
-from logitlab.marking import probes, working
+from logitlab.marking import cases, probes, working
 from logitlab.support.errors import CourseError
 
 T = TypeVar("T")
@@ -128,6 +127,25 @@ class Student:
                 outcome.result, outcome.args = result, after
         return outcome
 
+    def compare(self, calls: list[str], **tolerances: float) -> None:
+        """Award an equal share for each call, split by the parts of its result that are right."""
+        hidden = [cases.read_call(self._secrets, self._answer, call, self.rng) for call in calls]
+        titles = [call.title for call in hidden]
+        for index, call in enumerate(hidden):
+            heading = f"`{call.title}`: " if len(set(titles)) > 1 else ""
+            if titles.count(call.title) > 1:
+                heading = f"Case {index + 1}, {heading}" if heading else f"Case {index + 1}: "
+            # A constant could pass a call on fixed inputs.
+            is_fixed = not call.is_drawn and any(each.is_drawn for each in hidden)
+            outcomes = [self.run(probes.evaluate, case.text, case.inputs) for case in call.cases]
+            weights = {name: 1 if name in call.form else 2 for name in call.criteria.values()}
+            for name, weight in weights.items():
+                share = weight / sum(weights.values())
+                with self.criterion(heading + name, share, form=is_fixed or name in call.form):
+                    for case, outcome in zip(call.cases, outcomes, strict=True):
+                        for part in call.parts(outcome.value, case, name):
+                            self.expect(part.got, part.expected, **tolerances)
+
     def works_out(self, values: Iterable[Any], function: str, /, *args: Any) -> bool:
         """Return whether the call arrives at one of these values, in its result or a variable.
 
@@ -149,7 +167,7 @@ class Student:
 
     @staticmethod
     def expect(got: Any, expected: Any, *, rtol: float = 1e-6, atol: float = 1e-9) -> None:
-        """Fail unless type, shape and values agree. Nothing is broadcast."""
+        """Fail unless the two are of one kind and agree. Nothing is broadcast."""
         if complaint := difference(got, expected, rtol, atol):
             raise AssertionError(f"the result {complaint}")
 

@@ -1,6 +1,5 @@
 """A master notebook: its cells, its reference answers and its tests."""
 
-import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,9 +9,10 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from logitlab.checks.calls import Check
 from logitlab.checks.names import names_in
 from logitlab.notebook.cells import Cell, NotANotebook, parse_notebook
-from logitlab.notebook.hidden_part import checked_in, written_points
+from logitlab.notebook.hidden_part import checked_in, read_hidden_part
 from logitlab.notebook.titles import titles_in
 from logitlab.support.errors import CourseError
 
@@ -35,8 +35,10 @@ class Test:
     """The hidden function that awards criteria. None for ordinary asserts."""
     written_points: float = 0
     """What its criteria add up to as they are written, where that can be read from them."""
-    checks: dict[str, list[str]] = field(default_factory=dict, compare=False)
-    """The exercises that its visible part checks, with the calls that are their examples."""
+    checks: dict[str, Check] = field(default_factory=dict, compare=False)
+    """The exercises that its visible part checks."""
+    calls: list[str] = field(default_factory=list, compare=False)
+    """Those that its hidden part compares with the reference's."""
 
 
 class Master:
@@ -95,40 +97,27 @@ class Master:
         where = f"{self.path.name}, cell {cell.grade_id}"
         if not self.lab:
             raise CourseError(f"{where} needs a package named *_lab, with an examples.py in it.")
+        part = self.hidden_part.search(cell.source)
         try:
-            checks = checked_in(cell.source)
-            part = self.hidden_part.search(cell.source)
-            hidden = part[1] if part else ""
-            statements = ast.parse(hidden).body
+            checks, hidden = (
+                checked_in(cell.source),
+                read_hidden_part(part[1] if part else "", where),
+            )
         except SyntaxError as error:
             line = (error.text or "").strip()
             raise CourseError(f"{where}: SyntaxError: {error.msg}, in `{line}`") from None
+        except (ValueError, TypeError) as error:
+            raise CourseError(f"{where}: {error}") from None
         if not checks:
-            raise CourseError(f'{where}: no {self.lab}.check("ID") in it.')
-        match statements:
-            case [
-                ast.ImportFrom(),
-                ast.FunctionDef(decorator_list=[ast.Name("mark")]) as function,
-            ]:
-                function.decorator_list, answer = [], next(iter(checks))
-            case [
-                ast.ImportFrom(),
-                ast.FunctionDef() as function,
-                ast.Expr(ast.Call(ast.Name("mark"), [ast.Name(), ast.Constant(str(answer))])),
-            ]:
-                pass
-            case _:
-                raise CourseError(
-                    f"{where}: between BEGIN and END HIDDEN TESTS, write "
-                    "`from logitlab.marking import mark` and then one function under `@mark`."
-                )
+            raise CourseError(f'{where}: above its hidden part, write {self.lab}.check("a call").')
+        answer = hidden.answer or next(iter(checks))
         if answer not in self.answers:
             raise CourseError(
                 f"{where} marks {answer!r}, which is no answer cell's id. {self._remedy(answer)}"
             )
-        module = compile(ast.Module([function], []), where, "exec", optimize=0)
-        code = next(each for each in module.co_consts if isinstance(each, CodeType))
-        return Test(cell.grade_id, answer, cell.points, code, written_points(hidden), checks)
+        return Test(
+            cell.grade_id, answer, cell.points, hidden.code, hidden.points, checks, hidden.calls
+        )
 
     def _remedy(self, name: str) -> str:
         """Say how to get an answer cell with this id."""

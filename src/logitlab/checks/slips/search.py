@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compare import describe, difference
 from ..effects import FileJournal
 from ..exercise import Example, Observation
 from ..lineage import cells_run
 from ..names import names_in
 from ..steps import LineTracer, Steps, crash_line
+from ..values import describe, difference
 from ..watch import generators_kept
 from .edit import Edit, Slip
 from .edits import small_edits
