@@ -15,6 +15,7 @@ from logitlab.authoring.samples import answered, hand_in
 from logitlab.course.assignment import Assignment
 from logitlab.course.result import read_result
 from logitlab.grading.batch import grade_class
+from logitlab.notebook.cells import Cell
 from logitlab.support.errors import CourseError
 from logitlab.support.files import read_tree
 
@@ -71,7 +72,9 @@ def course(tmp_path_factory):
     assignment = Assignment(course, "kmeans")
     work = {student: {n: each[0] for n, each in wrong.items()} for student, wrong in WRONG.items()}
     for student, answers in (work | {"right": ANOTHER_WAY}).items():
-        hand_in(assignment, student, {"kmeans": answered(assignment, "kmeans", answers)})
+        cells = answered(assignment, "kmeans", answers)
+        # A second guess must earn nothing.
+        hand_in(assignment, student, {"kmeans": [*cells, Cell("code", "inertia_trend = 'b'", "x")]})
     grade_class(course, "kmeans")
     return course
 

@@ -1,6 +1,7 @@
 """From a test's verdict to the result that is stored, with what the student is told."""
 
 from logitlab.checks.diagnosis import STAND_IN
+from logitlab.checks.values import WHOLE
 from logitlab.course.result import CellResult
 from logitlab.marking.verdict import Verdict
 
@@ -46,6 +47,6 @@ def _hint(verdict: Verdict, missed: list[str]) -> str:
     sentences += [verdict.reason] if verdict.reason else []
     if missed and set(missed) <= set(verdict.near) and not verdict.lines:
         sentences.append(NEARLY)
-    if not sentences or verdict.passes_check:
+    if not sentences or verdict.passes_check and missed != [WHOLE]:
         sentences.append(f"The full test also asks for: {'; '.join(missed) or 'a right result'}.")
     return "\n".join(sentences)

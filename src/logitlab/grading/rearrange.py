@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from logitlab.checks.names import ANY_NAME, definitions_in, names_in, only_defines, statements_in
 from logitlab.course.assignment import Assignment
-from logitlab.course.conventions import Conventions
 from logitlab.notebook.cells import ADDED, Cell
 from logitlab.runners.job import Run
 
@@ -27,10 +26,12 @@ def with_last_definitions(
     """Replace each answer that lost marks with its last version, and move its helpers up."""
     result = Arrangement(list(start.cells), list(start.changes))
     defines = assignment.defines[notebook]
+    guessable = {test.answer for test in assignment.masters[notebook].tests if test.is_short_answer}
     for answer in dict.fromkeys(run.verdicts[name].answer for name in run.verdicts if name in lost):
         if defines.get(answer):
             tests = {name for name, verdict in run.verdicts.items() if verdict.answer == answer}
-            if _adopt_last_version(result.cells, answer, defines, tests, assignment.conventions):
+            may_revise = assignment.conventions.last_value_counts and answer not in guessable
+            if _adopt_last_version(result.cells, answer, defines, tests, may_revise):
                 result.changes.append(
                     f"with the last {' and '.join(sorted(defines[answer]))} from another cell"
                 )
@@ -44,7 +45,7 @@ def _adopt_last_version(
     answer: str,
     defines: Mapping[str, set[str]],
     tests: Collection[str],
-    conventions: Conventions,
+    may_revise: bool,
 ) -> bool:
     home, first_test = _places(cells, answer, tests)
     wanted = defines[answer]
@@ -63,7 +64,7 @@ def _adopt_last_version(
     is_value = (
         not wanted <= _bindings(list(filter(only_defines, statements_in(last.source)))).keys()
     )
-    is_revision = conventions.last_value_counts and versions[-1] > home
+    is_revision = may_revise and versions[-1] > home
     if is_value and wanted & names_in(old.source).binds and not is_revision:
         return False
     cells[home] = Cell("code", old.source, f"{ADDED}{old.id}")

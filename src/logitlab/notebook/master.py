@@ -40,6 +40,11 @@ class Test:
     calls: list[str] = field(default_factory=list, compare=False)
     """Those that its hidden part compares with the reference's."""
 
+    @property
+    def is_short_answer(self) -> bool:
+        """Whether it marks a choice, or a variable's value as it stands, which could be guessed."""
+        return self.answer in self.calls or any(check.options for check in self.checks.values())
+
 
 class Master:
     def __init__(self, path: Path, config: Any = None) -> None:

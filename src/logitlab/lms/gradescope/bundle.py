@@ -17,6 +17,7 @@ from logitlab.course.config import CONFIG_FILE
 from logitlab.course.folder import Course
 from logitlab.gradebook.connection import transact
 from logitlab.gradebook.structure import update_structure
+from logitlab.grading.prepare import prepare
 from logitlab.runners.sandbox.image import imported_by, required_by, versions_of
 from logitlab.support.errors import CourseError
 from logitlab.support.files import read_tree, write_atomically, write_tree
@@ -32,7 +33,8 @@ AUTOTESTS = "autotests.yml"
 
 
 def write_bundle(course: Course, assignment: str, output: Path | None) -> Path:
-    work, package = Assignment(course, assignment), read_tree(HERE.parents[1])
+    with course.exclusively():
+        work, package = prepare(course, assignment), read_tree(HERE.parents[1])
     if other := [each.path for each in work.masters.values() if not each.is_python]:
         raise CourseError(f"{other[0]} isn't in Python, and the autograder has no other kernel.")
     output = output or course.exports / f"{assignment}-gradescope.zip"
