@@ -123,6 +123,37 @@ def test_stock_nbgrader_gives_the_same_marks(course):
     assert score == POINTS + sum(score for _, score, _ in WRONG["parts"].values())
 
 
+def test_no_part_marks_are_given_for_doing_nothing_or_choosing_everything(tmp_path):
+    answers = {
+        "widen": "def widen(t):\n    return t.assign(old=t.age > 50, pay=t.income * 2)",
+        "push": "def push(x):\n    x.append(1)",
+        "several": "several = ['a', 'c']",
+    }
+    tests = {
+        "widen": ('check("widen(people)")', 'mark("widen(people.sample(20, random_state=rng))")'),
+        "push": ('check("push([])")', 'mark("push(x := list(rng.random(3))), x")'),
+        "several": ('check("several", options="abc")', 'mark("several")'),
+    }
+    course = kmeans_course(tmp_path, answers, tests)
+    assignment = Assignment(course, "kmeans")
+    work = {
+        "idle": ["def widen(t): return t", "def push(x): pass", "several = ['a', 'b', 'c']"],
+        "half": [
+            "def widen(t): return t.assign(old=t.age > 50)",
+            answers["push"],
+            "several = ['c']",
+        ],
+    }
+    for student, sources in work.items():
+        changes = dict(zip(answers, sources, strict=True))
+        hand_in(assignment, student, {"kmeans": answered(assignment, "kmeans", changes)})
+    grade_class(course, "kmeans")
+    scores = {
+        student: [each.score for each in results(course, student).values()] for student in work
+    }
+    assert scores == {"idle": [0, 0, 0], "half": [5, 10, 5]}
+
+
 @pytest.mark.parametrize(
     ("check", "mark", "problem"),
     [

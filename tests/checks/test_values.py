@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from logitlab.checks.plots import result_or_plot
+from logitlab.checks.plots import keep_labels_set_in, result_or_plot
 from logitlab.checks.values import decode, difference, encode, parts, uncomparable
 
 matplotlib.use("agg")
@@ -154,6 +154,13 @@ def test_plots_are_compared_by_what_they_show(draw, right, words):
     text = told(drawn(draw), drawn(right))
     assert words in text if words else text is None
     assert plt.get_fignums() == []
+
+
+def test_only_the_labels_that_the_solution_sets_are_asked_for():
+    code = "pd.DataFrame({'a': X, 'b': Y}).plot(x='a', ylabel='Height')"
+    right = sent(result_or_plot(lambda: eval(code)))
+    keep_labels_set_in(code, right)
+    assert (right.panels[0].labels, right.panels[0].legend) == ({"y label": "Height"}, [])
 
 
 def test_a_plot_that_shows_no_data_cannot_be_compared():

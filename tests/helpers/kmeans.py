@@ -71,11 +71,11 @@ CHECKS_AND_MARKS = {
     ),
     "summarise": (
         'check("summarise(people.head(5), [0, 1, 0, 1, 0])")',
-        'mark("summarise(people.sample(30, random_state=rng), rng.permutation(30) % 3)")',
+        'mark("summarise(people.sample(30, random_state=rng), rng.integers(3, size=30))")',
     ),
     "plot_clusters": (
         'check("plot_clusters(np.array([[20, 31], [60, 45], [25, 28]]), np.array([0, 1, 0]))")',
-        'mark("plot_clusters(rng.normal(size=(20, 2)), rng.permutation(20) % 3)")',
+        'mark("plot_clusters(rng.normal(size=(20, 2)), rng.integers(3, size=20))")',
     ),
     "inertia_trend": ('check("inertia_trend", options=["a", "b", "c"])', 'mark("inertia_trend")'),
 }

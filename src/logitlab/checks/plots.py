@@ -4,6 +4,7 @@ Only what the right plot shows is asked of another. A title, a grid or a further
 """
 
 import contextlib
+import re
 import sys
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
@@ -16,6 +17,15 @@ import numpy as np
 MOST_GROUPS = 12
 # Two curves that are drawn through different points may be this share of their height apart.
 CURVE_TOLERANCE = 0.01
+SETTERS = {
+    "title": "title",
+    "x label": "xlabel|axis_labels",
+    "y label": "ylabel|axis_labels",
+    "x scale": "log|scale",
+    "y scale": "log|scale",
+    "legend": r"legend|\blabel=",
+}
+"""For each label, what the code that sets it holds."""
 
 
 @dataclass
@@ -222,6 +232,14 @@ def _bar_name(place: float, names: dict[float, str]) -> str:
     with contextlib.suppress(ValueError):
         return f"{round(float(name), 9) + 0:.6g}"
     return str(name)
+
+
+def keep_labels_set_in(code: str, value: Any) -> None:
+    """Take out of a plot the labels that a library added to it, unasked by the code that drew it."""
+    for panel in value.panels if isinstance(value, Plot) else ():
+        panel.labels = {n: text for n, text in panel.labels.items() if re.search(SETTERS[n], code)}
+        if not re.search(SETTERS["legend"], code):
+            panel.legend = []
 
 
 def aspects(plot: Plot) -> dict[str, Plot]:

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from logitlab.checks.calls import chosen
-from logitlab.checks.plots import figures_apart, read_plot
+from logitlab.checks.plots import figures_apart, keep_labels_set_in, read_plot
 from logitlab.checks.values import WHOLE, Part, decode, difference, encode, parts, uncomparable
 from logitlab.checks.watch import Notebook, watch
 from logitlab.course.secrets import Secrets
@@ -45,6 +45,7 @@ class Case:
 @dataclass
 class HiddenCall:
     cases: list[Case]
+    title: str
     is_drawn: bool
     """Whether its inputs are random."""
     is_choice: bool
@@ -52,11 +53,6 @@ class HiddenCall:
     """By the name of each part of the result, the criterion that it counts towards."""
     form: list[str]
     """The criteria that an answer could meet with none of the work done."""
-
-    @property
-    def title(self) -> str:
-        """The call without its inputs."""
-        return re.sub(r"…(?:, …)+", "…", PLACEHOLDER.sub("…", self.cases[0].text))
 
     def parts(self, got: Any, case: Case, criterion: str) -> list[Part]:
         """Return the comparisons on which a criterion rests."""
@@ -93,36 +89,61 @@ def _read(file: Path, _changed_at: int) -> dict[str, dict[str, tuple[str, Hidden
     return {name: {text: call(**c) for text, c in calls.items()} for name, calls in answers.items()}
 
 
-def record_call(
-    call: str, namespace: dict[str, Any], own: Collection[str], lab: str, seed: str, is_choice: bool
-) -> dict[str, Any]:
-    """Return what `read_call` needs. `own` holds the names that the answer defines."""
-    is_drawn = bool(re.search(r"\brng\b", call))
-    cases = []
-    for draw in range(MARKED_DRAWS + SPARE_DRAWS if is_drawn else 1):
-        rng = np.random.default_rng(int(digest([seed, call, str(draw)]), 16))
-        splitter = InputSplitter(call, namespace | {"np": np, "rng": rng}, own, lab)
-        cases.append(_solved(call, splitter.text, tuple(splitter.inputs), namespace))
-    criteria, form = _criteria(cases, is_choice)
-    stored = [
-        (case.text, base64.b64encode(pickle.dumps(case.inputs)).decode(), encode(case.expected))
-        for case in cases
-    ]
-    facts = {"is_drawn": is_drawn, "is_choice": is_choice, "criteria": criteria, "form": form}
-    return {"seed": digest([seed]), "cases": stored, **facts}
+@dataclass
+class CallRecorder:
+    """Works out the cases of an answer's hidden calls, in the solved notebook."""
 
+    namespace: dict[str, Any]
+    solution: str
+    own: Collection[str]
+    """The names that the answer defines."""
+    lab: str
+    seed: str
+    is_choice: bool
 
-def _solved(call: str, text: str, inputs: tuple[Any, ...], namespace: dict[str, Any]) -> Case:
-    def run() -> Any:
-        return encode(probes.evaluate(Notebook(namespace), text, copy.deepcopy(inputs)))
+    def record(self, call: str) -> dict[str, Any]:
+        """Return what `read_call` needs."""
+        is_drawn = bool(re.search(r"\brng\b", call))
+        cases = [self._case(call, n) for n in range(MARKED_DRAWS + SPARE_DRAWS if is_drawn else 1)]
+        criteria, form = _criteria(cases, self.is_choice)
+        return {
+            "seed": digest([self.seed]),
+            "cases": [
+                (c.text, base64.b64encode(pickle.dumps(c.inputs)).decode(), encode(c.expected))
+                for c in cases
+            ],
+            "title": self._title(call),
+            "is_drawn": is_drawn,
+            "is_choice": self.is_choice,
+            "criteria": criteria,
+            "form": form,
+        }
 
-    watched = watch(run, seed=0)
-    if error := watched.error:
-        raise CourseError(f"`{call}` raises {type(error).__name__}: {error}")
-    expected = decode(watched.value)
-    if kind := uncomparable(expected):
-        raise CourseError(cannot_compare(f"`{call}`", kind))
-    return Case(text, inputs, expected)
+    def _case(self, call: str, draw: int) -> Case:
+        rng = np.random.default_rng(int(digest([self.seed, call, str(draw)]), 16))
+        split = InputSplitter(call, self.namespace | {"np": np, "rng": rng}, self.own, self.lab)
+        notebook, inputs = Notebook(self.namespace), tuple(split.inputs)
+        watched = watch(
+            lambda: encode(probes.evaluate(notebook, split.text, copy.deepcopy(inputs))), seed=0
+        )
+        if error := watched.error:
+            raise CourseError(f"`{call}` raises {type(error).__name__}: {error}")
+        expected = decode(watched.value)
+        if kind := uncomparable(expected):
+            raise CourseError(cannot_compare(f"`{call}`", kind))
+        keep_labels_set_in(self.solution, expected)
+        return Case(split.text, inputs, expected)
+
+    def _title(self, call: str) -> str:
+        """Return the call without its inputs, for students to see."""
+        tree = ast.parse(call.strip(), mode="eval")
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and (node.args or node.keywords):
+                kept = [each for each in node.args if _names(each) & {*self.own}]
+                node.args, node.keywords = kept or [ast.Name("…")], []
+            elif isinstance(node, ast.comprehension):
+                node.iter = ast.Name("…")
+        return ast.unparse(tree)
 
 
 def cannot_compare(what: str, kind: str) -> str:
@@ -198,15 +219,28 @@ def _criteria(cases: list[Case], is_choice: bool) -> tuple[dict[str, str], list[
     # Parts whose names vary with the draw would tell of the inputs.
     if len({tuple(part.name for part in each) for each in split}) > 1:
         return {WHOLE: WHOLE}, []
-    first = cases[0]
+    first, *others = split
+    if len(first) == 1:
+        return {first[0].name: first[0].name}, []
     given = {
         part.name
-        for value in first.inputs
-        for part in parts(value, first.expected)
-        if not difference(part.got, part.expected, 0, 0)
+        for value in cases[0].inputs
+        for part in parts(value, cases[0].expected)
+        if _agree(part.got, part.expected)
     }
-    is_split = len(split[0]) > 1 and not all(part.name in given for part in split[0])
-    criteria = {
-        p.name: KEPT if is_split and p.name in given and not p.form else p.name for p in split[0]
+    constant = {
+        part.name
+        for index, part in enumerate(first)
+        if part.expected is None
+        or others
+        and all(_agree(each[index].expected, part.expected) for each in others)
     }
-    return criteria, [KEPT, *(part.name for part in split[0] if part.form)]
+    form = [part.name for part in first if part.form or part.name in constant | given]
+    if len(form) == len(first):
+        return {WHOLE: WHOLE}, []
+    criteria = {p.name: KEPT if p.name in given and not p.form else p.name for p in first}
+    return criteria, [KEPT, *form]
+
+
+def _agree(got: Any, expected: Any) -> bool:
+    return not difference(got, expected, 0, 0)

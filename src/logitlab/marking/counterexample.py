@@ -120,7 +120,7 @@ def _first_difference(got: Any, expected: Any, tolerances: dict[str, float]) -> 
         is_alike = theirs is not None and ours is not None and theirs.shape == ours.shape
         if is_alike and not isinstance(got, Plot | dict | set) and differs((theirs, ours)):
             return _first_difference(theirs, ours, tolerances)
-        return "is wrong"
+        return "is wrong" if brief(expected) == describe(expected) else f"isn't {brief(expected)}"
     return f"is {describe(got)[:40]}, but should be {describe(expected)}"
 
 

@@ -15,11 +15,12 @@ from IPython import get_ipython
 
 from logitlab.checks import pictures
 from logitlab.checks.names import names_in, plain_python
+from logitlab.checks.plots import keep_labels_set_in
 from logitlab.checks.slips.program import Trial, whole_cell
 from logitlab.checks.steps import LineTracer, Steps
 from logitlab.checks.values import Form, Opaque, describe, encode, uncomparable
 from logitlab.checks.watch import restore, watch
-from logitlab.marking.cases import cannot_compare, record_call
+from logitlab.marking.cases import CallRecorder, cannot_compare
 from logitlab.support.errors import CourseError
 
 
@@ -71,10 +72,9 @@ def record(test: str, lab: str, answer: str, request: dict[str, Any]) -> None:
             for mistake in () if exercise.form_only else request["mistakes"]:
                 _record_mistake(exercise, namespace, mistake)
         own = checker.exercises[answer].defines if answer in checker.exercises else [answer]
-        calls = {
-            call: record_call(call, namespace, own, lab, request["seed"], request["is_choice"])
-            for call in request["calls"]
-        }
+        settings = lab, request["seed"], request["is_choice"]
+        recorder = CallRecorder(namespace, _answers[answer].source, own, *settings)
+        calls = {call: recorder.record(call) for call in request["calls"]}
         if calls and all(case[2] is None for call in calls.values() for case in call["cases"]):
             raise CourseError("its hidden calls all give None, so nothing would be compared.")
         _calls.setdefault(answer, {}).update(calls)
@@ -101,6 +101,8 @@ def _record_check(exercise: Any, namespace: dict[str, Any], solved: SolvedAnswer
             raise CourseError(f"the reference fails the visible check: {seen.failure}")
         if kind := uncomparable(seen.values):
             raise CourseError(cannot_compare(f"the example `{example.description}`", kind))
+        for value in seen.values.values():
+            keep_labels_set_in(solved.source, value)
     recorded = _right_answer(exercise, right, namespace, solved.source)
     return recorded | {"above": solved.above, "given": solved.given, "mistakes": {}}
 
