@@ -235,7 +235,7 @@ def _bar_name(place: float, names: dict[float, str]) -> str:
 
 
 def keep_labels_set_in(code: str, value: Any) -> None:
-    """Take out of a plot the labels that a library added to it, unasked by the code that drew it."""
+    """Take out of a plot the labels that a library added, and that this code did not set."""
     for panel in value.panels if isinstance(value, Plot) else ():
         panel.labels = {n: text for n, text in panel.labels.items() if re.search(SETTERS[n], code)}
         if not re.search(SETTERS["legend"], code):
