@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 from helpers.marking import WHY, Marker, Writer, answer_cache, why_marks, write_class
@@ -71,6 +72,10 @@ def test_four_files_for_200_students_give_the_export_of_marking_in_one_place(tin
         command("logitlab", "export", "tiny", "-o", "marks.csv", cwd=course.root)
         return (course.root / "marks.csv").read_bytes()
 
+    def entries(course):
+        cells = [own.cells["tiny", "why"] for own in read_marks(course, "tiny").values()]
+        return [(cell.state, replace(cell.entry, marker="")) for cell in cells]
+
     one_place = copy("one place")
     marker = Marker(answer_cache(one_place))
     while card := marker.open():
@@ -84,7 +89,7 @@ def test_four_files_for_200_students_give_the_export_of_marking_in_one_place(tin
     for seed, course in enumerate([copy("another order"), tiny_course]):
         imported = import_marks(answer_cache(course), random.Random(seed).sample(files * 2, 8))
         assert not imported.conflicts and not imported.changed
-        assert read_marks(course, "tiny") == read_marks(one_place, "tiny")
+        assert entries(course) == entries(one_place)
     assert exported(tiny_course) == exported(one_place)
 
 

@@ -134,19 +134,19 @@ def test_the_items_missed_most_and_each_markers_mean(tiny_course):
 def test_the_page_leads_with_the_hardest_exercise_and_its_mistake(tiny_course):
     grader = Grader(tiny_course)
     for number, mistake in enumerate(["rare", "wrong sign", "wrong sign"]):
-        grader.give(f"sample-{number}", 0, why=2, mistake=mistake, hint=f"Hint on {mistake}.")
+        grader.give(f"sample-{number}", 0, why=2, mistake=mistake, hint=f"Hint: On {mistake}.")
     grader.give("sample-3", average=3, why=2)
     text = Page(write_report(tiny_course, "tiny", None)).text
     title = Assignment(tiny_course, "tiny").masters["tiny"].titles["squash"]
     assert f"What to reteach {title}: the class earned 25% of its points, and 3 of 4 lost" in text
-    assert re.search("2wrong sign They were told: Hint on wrong sign. ?sample-1 · sample-2", text)
-    assert text.index("Hint on wrong sign.") < text.index("Hint on rare.")
+    assert re.search("2wrong sign They were told: On wrong sign. ?sample-1 · sample-2", text)
+    assert text.index("On wrong sign.") < text.index("On rare.")
 
 
 def test_the_page_loads_nothing_and_keeps_text_as_text(tiny_course):
     markup = '<script src="x"></script><img src=x>'
     save_students(tiny_course, [Person("sample-01", markup)])
-    Grader(tiny_course).give("sample-01", 0, flags=[markup], mistake=markup, hint=markup)
+    Grader(tiny_course).give("sample-01", 0, flags=[markup], mistake=markup, hint=f"Hint: {markup}")
     path = write_report(tiny_course, "tiny", None)
     page = Page(path)
     assert page.text.count(markup) == 9
