@@ -54,8 +54,9 @@ class Findings:
         """Return these findings, now that it is known which fixes pass the hidden test."""
         fixes = accepted
         if not (accepted or self.passes_check):
-            # Those that mend the examples have still mended something.
-            fixes = [replace(fix, mends=min(fix.mends, Mends.SOME)) for fix in self.evidence.fixes]
+            # One edit that mends the examples has still mended something.
+            single = (fix for fix in self.evidence.fixes if len(fix.pointers) == 1)
+            fixes = [replace(fix, mends=min(fix.mends, Mends.SOME)) for fix in single]
         return replace(self, evidence=replace(self.evidence, fixes=fixes))
 
 

@@ -376,13 +376,14 @@ def _is_a_rival(edit: Edit, found: Version) -> bool:
 
 
 def _is_telling(start: Version, version: Version) -> bool:
-    """Return whether a likely edit makes numbers exactly right, which chance hardly does."""
-    mended = start.gaps.keys() - (version.gaps.keys() if version.case == start.case else set())
-    has_numbers = any(
-        isinstance(start.seen.values.get(each), float | np.ndarray | list) for each in mended
-    )
-    is_likely = version.rank < LIKELY and version.pointers[0].slip is not Slip.MISSING
-    return _mends(start, version) and has_numbers and is_likely
+    """Return whether a likely edit does what chance hardly does: mend a case, or some numbers."""
+    slip = version.pointers[0].slip
+    if version.rank >= LIKELY or slip is Slip.MISSING:
+        return False
+    if version.case != start.case or REFUSED in start.gaps.values() and slip is Slip.IN_PLACE:
+        return True
+    mended = (start.seen.values.get(label) for label in start.gaps.keys() - version.gaps.keys())
+    return _mends(start, version) and any(isinstance(each, float | np.ndarray | list) for each in mended)
 
 
 def _doubt(start: Version, version: Version) -> float:
