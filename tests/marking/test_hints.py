@@ -168,7 +168,9 @@ def test_every_line_that_could_undo_a_slip_is_named(marker):
 def test_no_line_is_blamed_without_evidence(marker):
     result = marker.results(squash=squash("t = np.arctan(z)", "return np.sinh(t) * t"))["squash"]
     assert (result.score, result.lines, result.cause) == (0, [], "")
-    assert result.hint.startswith("With z = [-2, 0, 3]: the result is") and "\n" not in result.hint
+    assert (
+        result.hint.startswith("With z = [-2, 0, 3]: the result is") and "Line" not in result.hint
+    )
 
 
 def test_a_helper_in_another_cell_is_blamed_and_not_its_caller(marker):

@@ -17,6 +17,9 @@ from .slips.search import Mends, Pointer
 FACTS_OF_THE_CODE = {Slip.DISCARDED, Slip.UNUSED, Slip.MISNAMED, Slip.RETURN, Slip.LOOP}
 # A step that is added can make up for a fault elsewhere, unless it mends everything by itself.
 FIT_ANYWHERE = {Slip.MISSING, Slip.GUARD}
+BY_HAND = (
+    "To find where it goes wrong, work this example by hand, and print each step of your code."
+)
 LINES_QUOTED = 4
 LINES_PRINTED = 12
 # The symbol and the kind of border tell results apart. The colours suit light and dark themes.
@@ -44,7 +47,8 @@ def explain(evidence: Evidence, hint: str, cell: str) -> Reason:
     if not fixes:
         lines = [crash] if crash else []
         sentences = [f"It stops at l{each[1:]}" for each in quoted(lines, cell)]
-        sentences += filter(None, [evidence.crash or general])
+        is_open = evidence.label and evidence.is_about_the_example
+        sentences += filter(None, [evidence.crash or general or (BY_HAND if is_open else "")])
         return Reason(sentences, lines, f"raises {evidence.error}" if evidence.error else "")
 
     pointers = sorted((each for fix in fixes for each in fix), key=lambda each: each.lines)

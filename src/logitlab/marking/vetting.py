@@ -56,7 +56,11 @@ def vetted_evidence(report: Any, earlier: Any, code: StudentCode, public: str) -
     def sentence(name: str) -> str:
         text = field(name, str, "")
         is_old = text == field(name, str, "", earlier) or text in public
-        return text[:LONGEST_TEXT] if is_old or _is_stock_sentence(text, code) else ""
+        return (
+            text[:LONGEST_TEXT]
+            if is_old or _is_stock_sentence(text, [code.answer, *code.cells, public])
+            else ""
+        )
 
     error = field("error", str, "")
     if error and error not in {*vars(builtins), *vars(np.linalg)}:
@@ -74,12 +78,12 @@ def vetted_evidence(report: Any, earlier: Any, code: StudentCode, public: str) -
     )
 
 
-def _is_stock_sentence(sentence: str, code: StudentCode) -> bool:
-    """Return whether it is one of ours, filled in with sizes, types and the student's names."""
+def _is_stock_sentence(sentence: str, sources: list[str]) -> bool:
+    """Return whether it is one of ours, filled in with sizes, types and words of the sources."""
     for template in STOCK_SENTENCES:
         pattern = re.sub(r"\\\{\d\\\}", "(.{1,30})", re.escape(template))
         if filled := re.fullmatch(pattern, sentence):
-            own = re.findall(r"\w+", " ".join([code.answer, *code.cells]))
+            own = re.findall(r"\w+", " ".join(sources))
             known = {*own, *dir(builtins), *dir(np), "numpy"}
             words = re.findall(r"\w+", " ".join(filled.groups()))
             return all(word in known or re.fullmatch(r"\d{1,3}", word) for word in words)

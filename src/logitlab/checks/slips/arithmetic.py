@@ -161,10 +161,10 @@ def constants(place: Place, scope: Scope) -> Rewrites:
             for word in dict.fromkeys(words):
                 if isinstance(word, str) and word != value and len(word) < 20:
                     yield 3 if value else 1, Slip.CONSTANT, repr(word)
-            for word in re.findall(r"'\w+'|\"\w+\"", scope.clues.complaint)[:3]:
+            for word in re.findall(r"'\w+'|\"\w+\"", scope.clues.complaint)[:6]:
                 # The check names the key that it wants, and this one nearly spells it.
                 is_near = SequenceMatcher(None, value.lower(), word[1:-1]).ratio() > 0.6
-                yield 0 if is_near else 1.5, Slip.CONSTANT, word
+                yield 0 if is_near and word[1:-1] != value else 1.5, Slip.CONSTANT, word
             for flag in scope.variables(place, "flag"):
                 yield 1 if flag in scope.unused else 3, Slip.FIXED, f"{value!r} if {flag} else None"
     if isinstance(place.node, ast.JoinedStr | ast.Constant):

@@ -43,13 +43,15 @@ def small_edits(source: str, clues: Clues | None = None) -> list[Edit]:
     code = source.split("\n")
     own = [n for n, line in enumerate(code, 1) if line.strip() not in clues.given]
     # In long code, those that ran and are nearest to where it ended.
-    own.sort(key=lambda n: (n not in clues.ran, abs(n - (clues.crash or len(code)))))
+    end = clues.crash or max(clues.ran, default=len(code))
+    own.sort(key=lambda n: (n not in clues.ran, abs(n - end)))
     lines, edits = set(own[:MOST_LINES]), []
     for scope in scopes(tree, Text(source), clues):
         found = [*_expression_edits(scope, lines), *statement_edits(scope)]
         for edit in (*found, *variables.families(scope, lines)):
             if not lines.isdisjoint(edit.lines) or edit.slip in (Slip.INDENTATION, Slip.STUB):
-                edits.append(Edit(edit.rank + _doubt(edit, scope), *edit[1:]))
+                far = abs(edit.lines[0] - end) / 20 if len(own) > MOST_LINES else 0
+                edits.append(Edit(edit.rank + far + _doubt(edit, scope), *edit[1:]))
     return sorted(edits, key=attrgetter("rank"))
 
 

@@ -36,7 +36,7 @@ RIVALS_RANK, RIVALS_TRIED = 1.5, 40
 FIRST_EDITS_TRIED, LATER_EDITS_TRIED, TRIED_AFTER_PROGRESS = 260, 110, 60
 LEADS_FOLLOWED = 3
 LIKELY, LIKELIEST = 2.5, 1.6
-SYNTAX_EDITS_TRIED, READINGS_TRIED = 300, 8
+READINGS_TRIED = 6
 # How far a result is from the right one. Wrong numbers are from 1 to 2.
 CRASHED, REFUSED, MISSHAPEN = 1000, 100, 3
 
@@ -178,9 +178,12 @@ class Search:
                 self._tried.add(program.code)
                 yield program, pointers
             return
-        further = []
-        for edit in islice(syntax_edits(cell, error), SYNTAX_EDITS_TRIED):
+        further, lines = [], sum(bool(line.partition("#")[0].strip()) for line in cell.split("\n"))
+        for edit in syntax_edits(cell, error):
             new = edit.applied_to(cell)
+            self._spent += STEPS_TO_COMPILE_A_LINE * lines
+            if self._spent > BUDGET / 3:
+                return
             self._written[new] = written = self._written.get(cell, cell)
             more = [*pointers, Pointer(Slip.SYNTAX, (Line(written, edit.lines[0]),))]
             reading = new if cell == own else own, [new if c == cell else c for c in history], more
@@ -383,7 +386,9 @@ def _is_telling(start: Version, version: Version) -> bool:
     if version.case != start.case or REFUSED in start.gaps.values() and slip is Slip.IN_PLACE:
         return True
     mended = (start.seen.values.get(label) for label in start.gaps.keys() - version.gaps.keys())
-    return _mends(start, version) and any(isinstance(each, float | np.ndarray | list) for each in mended)
+    return _mends(start, version) and any(
+        isinstance(each, float | np.ndarray | list) for each in mended
+    )
 
 
 def _doubt(start: Version, version: Version) -> float:
