@@ -15,7 +15,14 @@ from logitlab.gradebook.status import Stage, read_statuses
 from logitlab.gradebook.ticks import HandMark
 from logitlab.manual_grading.cache import AnswerCache
 from logitlab.manual_grading.editor import Conflict, QuestionEditor, item_from, mark_from
-from logitlab.manual_grading.sharing import FORMAT, Contents, Share, SharedItem, read_shares
+from logitlab.manual_grading.sharing import (
+    FORMAT,
+    Contents,
+    Share,
+    SharedItem,
+    SharedMark,
+    read_shares,
+)
 from logitlab.support.errors import CourseError
 from logitlab.support.listing import section
 from logitlab.support.sheet import number
@@ -142,17 +149,15 @@ class _Importer:
     def _editor_for(self, name: str) -> QuestionEditor | None:
         """Find a question by the work that was shared for it, as its id may have changed."""
         cache = self._cache
+        answers = [each for each in self._contents.answers.values() if each.question == name]
+        shared = [(who, last.work) for each in answers for who, last in each.students.items()]
         found = Counter({name: 0} if name in cache.questions else {})
-        for answer in (each for each in self._contents.answers.values() if each.question == name):
-            for student, last in answer.students.items():
-                found.update(
-                    q.id for q in cache.by_hand if cache.version_of(student, q) == last.work
-                )
+        for question in cache.by_hand:
+            found.update(question.id for s, work in shared if cache.version_of(s, question) == work)
         if not found:
             return None
-        return QuestionEditor(
-            self._session, cache.name, cache.questions[found.most_common(1)[0][0]]
-        )
+        [(best, _)] = found.most_common(1)
+        return QuestionEditor(self._session, cache.name, cache.questions[best])
 
     def _take_items(self, editor: QuestionEditor, name: str) -> list[Item]:
         """Apply the marker's changes to the rubric, and return the rubric as their page had it."""
@@ -161,9 +166,8 @@ class _Importer:
         for item in (item for item in shown.values() if not editor.item(item.id)):
             editor.change_item(None, item)
         before, rubric = editor.marks.read(), editor.rubric
-        for at, item in {
-            item.id: (at, item) for at, item in self._file.items.get(name, [])
-        }.values():
+        latest = {item.id: (at, item) for at, item in self._file.items.get(name, [])}
+        for at, item in latest.values():
             last = known.get(item.id)
             if last and at <= last.at:
                 continue
@@ -189,9 +193,9 @@ class _Importer:
 
     def _take_marks(self, editor: QuestionEditor, numbers: list[str], shown: list[Item]) -> None:
         question, rows = editor.question, editor.marks.read()
-        accepted: dict[HandMark, dict[str, str]] = defaultdict(dict)
+        accepted: dict[str, SharedMark] = {}
         returned: list[str] = []
-        for each in numbers:
+        for each in sorted(numbers, key=lambda each: self._file.marks[each][0]):
             (at, mark), answer = self._file.marks[each], self._contents.answers[each]
             if mark.outdated:
                 continue
@@ -200,22 +204,23 @@ class _Importer:
             returned += answer.students if mark.finished else []
             for student, last in answer.students.items():
                 row, entry = rows.get(student), self._entry(editor, student, self._marker, mark)
+                graded = self._cache.version_of(student, question)
                 if at <= last.at:
                     self._known += 1
-                elif not row or last.work not in (
-                    row.work,
-                    self._cache.version_of(student, question),
-                ):
+                elif not row or last.work not in (row.work, graded):
                     self._summary.changed.append(entry)
                 elif row.mark in (last.was, mark, HandMark()):
-                    accepted[mark][student], last.was, last.at = last.work, mark, at
+                    accepted[student], last.was, last.at = last, mark, at
                     self._new += 1
                     given = mark.score(shown, answer.points or question.points)
                     self._note_move(editor, student, self._marker, given, editor.score(mark))
                 else:
                     other = f"{row.marker or 'the formgrader'} gave {_in_words(editor, row.mark)}"
                     self._summary.conflicts.append(f"{entry}; {other}")
-        for mark, seen in accepted.items():
+        by_mark: dict[HandMark, dict[str, str]] = defaultdict(dict)
+        for student, last in accepted.items():
+            by_mark[last.was][student] = last.work
+        for mark, seen in by_mark.items():
             editor.write(seen, mark, self._marker)
         claims.release_from_files(self._session, self._cache.name, question.key, returned)
 

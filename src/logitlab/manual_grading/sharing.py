@@ -197,16 +197,14 @@ def _add_answers(
     answers: dict[str, MarkingTask] = {}
     for task in tasks:
         question, new = task.question, secrets.token_hex(6)
+        answer = SharedAnswer(question=question.id, students={}, points=question.points)
         for student in task.students:
             work = cache.version_of(student, question)
             name = earlier.get((question.id, student, work, task.mark), new)
             if name == new or contents.answers[name].points not in (None, question.points):
-                name, blank = (
-                    new,
-                    SharedAnswer(question=question.id, students={}, points=question.points),
-                )
-                last = SharedMark(work=work, was=task.mark)
-                contents.answers.setdefault(new, blank).students[student] = last
+                name = new
+                contents.answers[name] = answer
+                answer.students[student] = SharedMark(work=work, was=task.mark)
             contents.answers[name].is_in_file = True
             answers.setdefault(name, replace(task, students=[])).students.append(student)
     return answers
