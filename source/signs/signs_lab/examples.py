@@ -398,6 +398,9 @@ def _pipeline(nb: Any) -> Results:
     for key in ("loss_history", "val_loss_history"):
         results[f"the length of result[{key!r}]"] = len(run[key])
         results[f"the last entry of result[{key!r}]"] = run[key][-1]
+    results["the two histories differ"] = not np.array_equal(
+        run["loss_history"], run["val_loss_history"]
+    )
     for key in SPLITS:
         results[f"result['metrics'][{key!r}]"] = np.asarray(run["metrics"][key])
     best = nb.compute_loss_and_grads(*run["splits"]["val"], run["w"], run["b"])[0]

@@ -88,6 +88,9 @@ def summarise(checker: "Checker", namespace: dict[str, Any], notebook: str) -> s
         written = len(own.written & outline.questions.keys())
         headline += f", and {written} of {len(outline.questions)} written answers are filled in"
 
+    if passed < len(outline.exercises):
+        rows.append("Start with the first that hasn't passed: run its cell, and then its check.")
+
     checked = {each: checker.source(each, namespace) for each in outline.exercises}
     unsaved = [each for each, code in checked.items() if own and code and not own.holds(code)]
     archive = folder / f"{stored['assignment']}{UPLOAD_SUFFIX}"
@@ -117,7 +120,7 @@ def _exercise_row(
     if not diagnosis.unwritten:
         return f"✗ failed     {name}"
     if work and outline.exercises[name] in work.written:
-        return f"○ not run    {name} (finish and run it, and the cells above it)"
+        return f"○ not run    {name}"
     return f"○ unwritten  {name}"
 
 
