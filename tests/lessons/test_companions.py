@@ -32,7 +32,7 @@ def test_the_tour_goes_from_release_to_a_plain_assignment(tmp_path, monkeypatch)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     text = printed(read("instructor_tour"))
     assert re.search(r"sample-12 +no mark", text)
-    assert "signs-report.html" in text
+    assert "signs-report.html" in text and "logitlab mark signs" in text
     assert re.search(r"Mutants killed.*100\.0%", text)
     assert re.search(r"sample-01 +[\d.]+ / 104", text)
     assert "signs-marking-marker-1.html" in text
