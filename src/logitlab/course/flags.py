@@ -53,6 +53,7 @@ class FlagKind(enum.Enum):
     GRADER_FAILED = FlagRule("The grader failed, so there is no mark: {detail}")
     REARRANGED = FlagRule("These tests were marked {detail}: {cells}.")
     DATA_CHANGED = FlagRule("{cells} lost marks, and uses {detail}, which an added cell changes.")
+    FIRST_CAUSE = FlagRule("These tests fail only because of {detail}: {cells}.")
     REFERENCE_FAILS = FlagRule("The course's own answer loses marks in {cells} too.")
     STOPPED = FlagRule("Code {detail} in: {cells}.")
     STOPPED_WITH_LOSS = FlagRule("Code {detail} in: {cells}.", holds_back=True)

@@ -23,8 +23,14 @@ def flags_for_run(
     """Return a run's flags. `improved` has the changes that gave each test a better mark."""
     lost = {name: run.verdicts[name].answer for name in run.lost}
     code = job.cells if lost and assignment.masters[job.notebook].is_python else []
+    causes = {
+        name: f"“{assignment.title(job.notebook, verdict.first_cause)}”"
+        for name, verdict in run.verdicts.items()
+        if verdict.first_cause
+    }
     flags = [
         *_grouped(FlagKind.REARRANGED, improved),
+        *_grouped(FlagKind.FIRST_CAUSE, causes),
         *_changed_data(code, lost),
         *_missing_packages(code, [*job.deps, *assignment.support], run),
         *_newer_python(code, job.deps),

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from logitlab.course.assignment import Assignment
+from logitlab.grading.causes import CauseFinder
 from logitlab.grading.rearrange import Arrangement, with_last_definitions, without_stray_lines
 from logitlab.runners.job import Abandoned, Job, Run
 from logitlab.runners.runner import Runner
@@ -16,13 +17,14 @@ from logitlab.runners.sandbox.isolation import NoKernel
 
 def run_and_retry(runner: Runner, job: Job) -> tuple[Run, dict[str, str]]:
     """Return the run with each test's best verdict, and by test, the changes that it took."""
-    run = _run(runner, job)
+    run = _or_in_kernel(runner, job, _run_and_explain(runner, job))
     improved: dict[str, str] = {}
     # Python can compile a longer expression than it can write out again.
     with contextlib.suppress(Abandoned, RecursionError):
         for version in _other_versions(runner.assignment, job, run):
             rewritten = {cell.grade_id for cell in version.cells if cell not in job.cells}
-            again = _run(runner, replace(job, cells=version.cells, shown=False))
+            other = replace(job, cells=version.cells, shown=False)
+            again = _or_in_kernel(runner, other, runner.run(other))
             for name, verdict in again.verdicts.items():
                 if verdict.score > run.verdicts[name].score:
                     # Line numbers count in another text than the student's cell.
@@ -45,9 +47,22 @@ def _other_versions(assignment: Assignment, job: Job, run: Run) -> Iterator[Arra
             yield version
 
 
-def _run(runner: Runner, job: Job) -> Run:
-    """Run one version, and again in a kernel if it lost marks for want of one."""
-    run = runner.run(job)
+def _run_and_explain(runner: Runner, job: Job) -> Run:
+    """Run a notebook, and find out why its asserts fail. A test with criteria explains itself."""
+    rerunner = runner.rerunner(job)
+    if not rerunner or any(test.code for test in runner.assignment.masters[job.notebook].tests):
+        return runner.run(job)
+    with contextlib.closing(rerunner):
+        run = rerunner.run(job)
+        if run.lost and not run.lacked:
+            # The marks are settled, and nothing that goes wrong with a hint may cost them.
+            with contextlib.suppress(Exception):
+                CauseFinder(rerunner, job, run).explain()
+    return run
+
+
+def _or_in_kernel(runner: Runner, job: Job, run: Run) -> Run:
+    """Return this run, or one in a kernel if it lost marks for want of one."""
     if run.lacked and run.lost:
         # Without a kernel, `lacked` stays set, and a person is told.
         with contextlib.suppress(Abandoned, NoKernel):

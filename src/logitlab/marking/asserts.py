@@ -40,14 +40,15 @@ def parts(assignment: "Assignment", notebook: str, cell: Cell) -> list[str]:
 def verdict(
     test: Test, outputs_of_each_part: Sequence[list[Output]], stopped: str, lenient: bool
 ) -> Verdict:
-    """Judge an assert test by its outputs.
+    """Judge an assert test by its outputs. One that raised is left without a reason.
 
     A `lenient` test is one whose reference ends on False or the like, which is then no score.
     """
     result = Verdict(test.answer, stopped=stopped)
-    for part, outputs in enumerate(outputs_of_each_part):
+    for outputs in outputs_of_each_part:
         if error := error_in(outputs):
-            result.reason, result.details = _failure(error, hidden=part > 0), [_traceback(error)]
+            result.error = as_text(error.get("ename"))[:100] or "an error"
+            result.details = [_traceback(error)]
             return result
     if stopped:
         result.reason, result.details = f"Your code {stopped} in this test.", [stopped]
@@ -99,15 +100,3 @@ def _traceback(error: Output) -> str:
     lines = error.get("traceback")
     lines = [as_text(line) for line in lines[-3:]] if isinstance(lines, list) else []
     return ANSI_COLOUR.sub("", "\n".join(lines))[-600:] or as_text(error.get("ename"))
-
-
-def _failure(error: Output, *, hidden: bool) -> str:
-    kind = as_text(error.get("ename"))[:100]
-    if kind == "NotImplementedError":
-        return "The test uses an answer that isn't written yet: it raised NotImplementedError."
-    if not hidden:
-        advice = as_text(error.get("advice"))[:500]
-        return f"The test that you can see failed. {advice}".strip() + f"\n{_traceback(error)}"
-    if kind == "AssertionError" or not kind.isidentifier():
-        return "A hidden test got a wrong result. Try other inputs, and the edge cases in the text."
-    return f"A hidden test ended with {kind}. Try other inputs, and the edge cases in the text."

@@ -30,6 +30,10 @@ class Verdict:
     """What the student is told about the cause. It holds nothing hidden."""
     cause: str = ""
     """A few words that are the same for every student who went wrong in this way."""
+    first_cause: str = ""
+    """The earlier answer with whose reference this assert test was seen to pass."""
+    error: str = ""
+    """The type of the exception that ended an assert test."""
     passes_check: bool = False
     """Whether points were lost although the visible check passes."""
     lines: list[int] = field(default_factory=list)

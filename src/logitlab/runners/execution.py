@@ -8,6 +8,7 @@ from logitlab.checks.names import definitions_in
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB
 from logitlab.marking import asserts
+from logitlab.marking.assert_failure import describe_failure
 from logitlab.notebook.cells import Cell, Output
 from logitlab.notebook.master import Test
 from logitlab.notebook.outputs import cleaned
@@ -119,7 +120,12 @@ class Execution(ABC):
         if not (stopped := run.stopped.get(cell.id, "")):
             reported = self._run_parts(asserts.parts(self._assignment, self._job.notebook, cell))
         lenient = test.name in self._job.lenient_tests
-        run.verdicts[test.name] = asserts.verdict(test, reported, stopped, lenient)
+        verdict = run.verdicts[test.name] = asserts.verdict(test, reported, stopped, lenient)
+        if verdict.error and self._job.explained:
+            notebook = self._job.notebook
+            verdict.reason = describe_failure(
+                self._assignment, notebook, cell, test.answer, reported
+            )
         run.outputs[cell.id] = cleaned(reported[0] if reported else [])
 
 

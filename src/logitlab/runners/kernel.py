@@ -105,7 +105,7 @@ class KernelExecution(Execution):
             reported = self._kernel.run(part, deadline - self._clock(), remembered=False)
             warnings_only = self._spec.language.lower() in REPORT_THEIR_ERRORS
             if reported.stderr and not reported.error and ("stderr" in part or not warnings_only):
-                reported.fail("AssertionError", reported.stderr)
+                reported.fail("AssertionError", reported.stderr, reported.stderr)
             outputs.append(reported.outputs_of_test())
             if reported.error:
                 break

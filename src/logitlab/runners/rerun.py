@@ -53,11 +53,18 @@ class Rerunner:
         """
         return _Execution(self, job, start).execute()
 
-    def ask_before(self, job: Job, start: int, request: str, *arguments: Any) -> Any:
-        """Return the reply of a process that has run the cells above `start`."""
-        run = self.run(replace(job, cells=job.cells[:start]), start)
-        seconds = job.total_seconds - run.total_seconds
-        return self._sandbox.notebook.ask(request, *arguments, seconds=seconds)
+    def ask(self, job: Job, start: int, request: str, *arguments: Any) -> tuple[Any, float]:
+        """Ask a process that has run the cells above `start`. Return its reply and the time taken.
+
+        The reply is None where it gave none in time.
+        """
+        spent = self.run(replace(job, cells=job.cells[:start]), start).total_seconds
+        process, reply = self._sandbox.notebook, None
+        began, process.interrupts = process.clock(), False
+        if spent < job.total_seconds:
+            with contextlib.suppress(Stopped):
+                reply = process.ask(request, *arguments, seconds=job.total_seconds - spent)
+        return reply, spent + process.clock() - began
 
     def open(self, job: Job, start: int | None) -> tuple[Sandbox, dict[str, list[Output]]]:
         """Return the sandbox for a run, and the outputs of the cells that it has run already."""

@@ -1,6 +1,7 @@
 """A confined Jupyter kernel, spoken to by a grader that trusts none of its messages."""
 
 import contextlib
+import re
 import sys
 import tempfile
 import time
@@ -17,7 +18,7 @@ from jupyter_client.manager import KernelManager
 from logitlab.course.assignment import Assignment
 from logitlab.course.limits import MB, Limits
 from logitlab.notebook.cells import Output, as_dict, as_text
-from logitlab.notebook.outputs import Outputs
+from logitlab.notebook.outputs import ANSI_COLOUR, Outputs
 from logitlab.runners.sandbox.isolation import Isolation, NoKernel
 from logitlab.runners.sandbox.kernel_setup import KernelSettings, environment_for, folders_for
 from logitlab.runners.sandbox.launch import ForkedLauncher, Launch, Launcher, descendants, end
@@ -27,6 +28,7 @@ from logitlab.runners.sandbox.usage import Usage
 from logitlab.runners.sandbox.users import own_user
 
 LARGEST_MESSAGE = 256 * MB
+TOP_LINE = re.compile(r"^Cell In ?\[\d*\], line (\d+)", re.MULTILINE)
 ENDED = "crashed or ended the kernel"
 
 
@@ -57,19 +59,24 @@ class Reported:
         elif kind == "error" and not self.error:
             name, lines = as_text(content.get("ename")), content.get("traceback")
             text = "\n".join(map(as_text, lines)) if isinstance(lines, list) else ""
-            self.fail(name, text or f"{name}: {as_text(content.get('evalue'))}")
+            message = as_text(content.get("evalue"))
+            self.fail(name, text or f"{name}: {message}", message)
 
-    def fail(self, name: str, text: str) -> None:
+    def fail(self, name: str, text: str, message: str = "") -> None:
         alone = Outputs()
         alone.fail(name, text.rstrip().splitlines())
         [self.error] = alone.finished()
+        line = TOP_LINE.search(ANSI_COLOUR.sub("", text))
+        self._details = {"line": line and int(line[1]), "message": message[:2000]}
 
     def outputs(self) -> list[Output]:
         return [*self.kept.finished(), *filter(None, [self.error])]
 
     def outputs_of_test(self) -> list[Output]:
         """Return the outputs with the last value as nbformat keeps it, as it can be a score."""
-        if self.error or not self.value:
+        if self.error:
+            return [*self.kept.finished(), self.error | self._details]
+        if not self.value:
             return self.outputs()
         value = {"output_type": "execute_result", "data": {"text/plain": self.value}}
         return [*self.outputs()[:-1], value]

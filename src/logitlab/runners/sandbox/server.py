@@ -29,6 +29,7 @@ import matplotlib.figure  # noqa: F401
 import pandas  # noqa: F401
 import threadpoolctl
 
+from logitlab.checks.values import encode
 from logitlab.checks.watch import restore, seed_generators
 from logitlab.marking import probes
 from logitlab.runners.sandbox.confinement import Confinement
@@ -174,6 +175,11 @@ class Server:
 
     def test(self, source: str) -> list[dict[str, Any]]:
         return self.shell.outputs_of_test(source)
+
+    def search(self, cell: str, below: Any, seconds: float, known: dict[str, Any]) -> Any:
+        from logitlab.marking.assert_search import search
+
+        return encode(search(self.shell.user_ns, cell, below, seconds, **known))
 
     def remember(self, source: str) -> None:
         """Note a cell that isn't run, so that it can be once what it calls has been replaced."""

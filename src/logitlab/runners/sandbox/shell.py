@@ -16,6 +16,7 @@ from traitlets.config import Config
 
 from logitlab.checks.crashes import explain_crash
 from logitlab.notebook.outputs import NO_SHELL, Outputs
+from logitlab.runners.sandbox.assert_values import AssertRecorder
 from logitlab.runners.sandbox.figures import FigureFormatter
 
 
@@ -64,7 +65,9 @@ class Shell(InteractiveShell):
     """The file names of the course's own cells."""
     value = complaint = ""
     """The running cell's last value, and what the course's own code has written to stderr."""
-    _advice = ""
+    _asserts = AssertRecorder()
+    _details: dict[str, Any] = {}
+    """What is known of the running cell's exception, besides its traceback."""
     _running_given = False
     _failure: Outputs | None = None
 
@@ -88,18 +91,21 @@ class Shell(InteractiveShell):
 
     def outputs_of_test(self, source: str) -> list[dict[str, Any]]:
         """Return a test's outputs with its error or last value at the end, past any cap."""
+        self.ast_transformers.append(self._asserts)
         outputs = [each for each in self.outputs_of(source, True) if "traceback" not in each]
+        self.ast_transformers.remove(self._asserts)
         if self.complaint and not self._failure:
             # nbgrader documents this as a way for a test to fail.
             self._fail("AssertionError", [self.complaint.strip()])
+            self._details = {"message": self.complaint}
         if self._failure:
-            return outputs + [each | {"advice": self._advice} for each in self._failure.finished()]
+            return outputs + [each | self._details for each in self._failure.finished()]
         value = {"output_type": "execute_result", "data": {"text/plain": self.value}}
         return [*outputs[:-1], value] if self.value else outputs
 
     def outputs_of(self, source: str, given: bool) -> list[dict[str, Any]]:
         self.kept, self._failure, self._running_given = Outputs(), None, given
-        self.value = self.complaint = self._advice = ""
+        self.value, self.complaint, self._details = "", "", {}
         with (
             contextlib.redirect_stdout(Stream(self, "stdout")),
             contextlib.redirect_stderr(Stream(self, "stderr")),
@@ -112,6 +118,7 @@ class Shell(InteractiveShell):
             self._fail(type(error).__name__, [f"{type(error).__name__}: {error}"])
         # It holds a failed cell's frames, and with them whatever memory that cell ran out of.
         self.last_execution_result = None
+        self._asserts.forget()
         return self.kept.finished()
 
     async def run_ast_nodes(self, nodelist: Any, cell_name: str, *args: Any, **kwargs: Any) -> Any:
@@ -128,11 +135,16 @@ class Shell(InteractiveShell):
         # Only the student's own frames: the others show paths on the grading machine.
         _kind, error, trace = sys.exc_info()
         frames = traceback.extract_tb(trace)
-        own = [frame for frame in frames if frame.filename.startswith("<ipython")][-10:]
-        lines = [f"In {frame.name}, line {frame.lineno}: {frame.line}" for frame in own]
+        own = [frame for frame in frames if frame.filename.startswith("<ipython")]
+        lines = [f"In {frame.name}, line {frame.lineno}: {frame.line}" for frame in own[-10:]]
         lines.append("".join(traceback.format_exception_only(error)).rstrip())
         self._fail(type(error).__name__, lines)
-        self._advice = explain_crash(error) if error else ""
+        self._details = {
+            "line": own[0].lineno if own else None,
+            "message": lines[-1].partition(": ")[2][:2000],
+            "advice": explain_crash(error) if error else "",
+            "values": self._asserts.values_behind(error),
+        }
 
     showsyntaxerror = showindentationerror = showtraceback
 
