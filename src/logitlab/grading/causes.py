@@ -95,6 +95,7 @@ class CauseFinder:
             # A variable that it changes, as `df = df.dropna()` does, must keep its earlier value.
             "defines": sorted(defines - names_in(code.answer).reads) or [ANY_NAME],
             "above": sorted({name for each in given for name in each.binds}),
+            "solution": plain_python(self._solutions[answer]),
             "given": whole_cell(self._stubs[answer]).lines,
         }
         others = {self._run.verdicts[name].answer for name in self._unexplained}

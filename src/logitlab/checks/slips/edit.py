@@ -101,7 +101,7 @@ class Text:
     """Source code, addressed by the nodes of its syntax tree."""
 
     def __init__(self, source: str) -> None:
-        self._content = source.encode()
+        self.source, self._content = source, source.encode()
         self._lines = self._content.splitlines(keepends=True)
         self._starts = [0, *accumulate(map(len, self._lines))]
 

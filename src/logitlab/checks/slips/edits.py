@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from ..names import parsed
-from . import arithmetic, calls, variables
+from . import arithmetic, calls, variables, vocabulary
 from .edit import Edit, Slip, Text, lines_of
 from .omissions import omissions
 from .scope import Clues, Scope, scopes
@@ -26,6 +26,8 @@ RULES = (
     variables.sizes,
     variables.positions,
     omissions,
+    vocabulary.words,
+    vocabulary.steps,
 )
 # These seldom cure a crash or a wrong shape, and those seldom cure anything else.
 OF_VALUES = {Slip.SIGN, Slip.MISSING, Slip.GUARD, Slip.UPDATE, Slip.SEQUENCE, Slip.LOOP}

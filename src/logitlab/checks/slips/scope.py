@@ -34,6 +34,8 @@ class Clues:
     """What the check said of the run."""
     overwrites: Collection[int] = ()
     """The lines that changed an array which was passed in."""
+    solution: str = ""
+    """The course's own answer, where that may be known."""
     misshapen: bool = False
     """Whether the result has the wrong type or shape, and not just the wrong values."""
 

@@ -113,7 +113,9 @@ class Search:
         above: Collection[str] = (),
         given: Collection[str] = (),
         may_draw: bool = False,
+        solution: str = "",
     ) -> None:
+        self._solution = solution
         self._namespace, self._defines, self._cell, self._cases = namespace, defines, cell, cases
         self._above, self._given, self._may_draw = above, given, may_draw
         self._order = sorted(range(len(cases)), key=lambda index: cases[index].cost)
@@ -305,6 +307,7 @@ class Search:
         usable = [*self._above, *(n for n in top if n in helpers and callable(top[n]))]
         clues = Clues({name: top[name] for name in usable if name in top}, self._given)
         clues.defines, clues.values, clues.ran = self._defines, tracer.values, tracer.ran
+        clues.solution = self._solution
         clues.overwrites, clues.crash = tracer.overwrites, crash_line(seen.error)
         clues.complaint = next(self._cases[case].example.complaints(seen, expected or seen), "")
         is_about_form = any(word in seen.failure for word in ("shape", "should return", "isn't a "))

@@ -58,6 +58,10 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
             yield 2.5, Slip.OPERATOR, f"{name} = {whole(value)}"
             for other in meant(op):
                 yield 1, Slip.OPERATOR, f"{name} {other}= {whole(value)}"
+        case ast.Break() | ast.Continue():
+            yield 1.4, Slip.LOOP, "continue" if isinstance(statement, ast.Break) else "break"
+        case ast.Assign([target], ast.UnaryOp(ast.UAdd(), value)):
+            yield 0.3, Slip.OPERATOR, f"{text(target)} += {whole(value)}"
         case ast.Assign([target], value):
             if routine_name(value) in FOR_EFFECT:
                 yield 0.5, Slip.STORED, whole(value)
@@ -72,6 +76,9 @@ def _rewritten(statement: ast.stmt, scope: Scope) -> Iterator[tuple[float, Slip,
         case ast.Expr(ast.Compare(left, [ast.Eq()], [right])):
             yield 0.3, Slip.DISCARDED, f"{text(left)} = {whole(right)}"
         case ast.Expr(value):
+            match value:
+                case ast.Call(ast.Attribute(ast.Subscript() as entry)):
+                    yield 0.3, Slip.DISCARDED, f"{text(entry)} = {whole(value)}"
             if isinstance(value, ast.Call) and len(value.args) > 1:
                 yield 0.3, Slip.DISCARDED, f"{', '.join(map(text, value.args))} = {whole(value)}"
             for used in dict.fromkeys(map(variable_name, ast.walk(value))):
