@@ -24,7 +24,7 @@ from logitlab.gradebook.entries import (
 from logitlab.gradebook.tables import ENTRIES, GRADED, VERSIONS, about, put, remove, update_by_id
 
 GRADES, COMMENTS = api.Grade.__table__, api.Comment.__table__
-GRADE_COLUMNS, COMMENT_COLUMNS = NbgraderValues._fields[:4], NbgraderValues._fields[4:]
+COLUMNS = {"grade": NbgraderValues._fields[:4], "comment": NbgraderValues._fields[4:]}
 NO_RESPONSE = "No response."
 NO_ENTRY = Entry()
 
@@ -131,14 +131,10 @@ class MarkStore:
             new = NbgraderValues(
                 entry.score, entry.extra, flagged, mark.auto, comment, mark.auto_comment
             )
-            if mark.grade_id and new[:4] != old[:4]:
-                changes["grade"].append(
-                    dict(zip(GRADE_COLUMNS, new[:4], strict=True), row=mark.grade_id)
-                )
-            if mark.comment_id and new[4:] != old[4:]:
-                changes["comment"].append(
-                    dict(zip(COMMENT_COLUMNS, new[4:], strict=True), row=mark.comment_id)
-                )
+            for table, row_id in (("grade", mark.grade_id), ("comment", mark.comment_id)):
+                values = {column: getattr(new, column) for column in COLUMNS[table]}
+                if row_id and any(getattr(old, column) != values[column] for column in values):
+                    changes[table].append(values | {"row": row_id})
             is_empty = not (entry.is_scored or entry.comment)
             entry = NO_ENTRY if is_empty else replace(entry, flagged=flagged)
             if entry != mark.saved_entry:
@@ -158,25 +154,21 @@ class MarkStore:
             owners[row.id].penalty += row.late_submission_penalty or 0
         self.submissions = dict(sorted(self.submissions.items()))
 
-        def rows_of(table: Any, columns: tuple[str, ...]) -> Any:
+        def rows_of(table: Any) -> Any:
             # nbgrader's index begins with the cell, so without one the whole table is scanned.
-            query = select(*table.c["id", "notebook_id", "cell_id", *columns])
+            query = select(*table.c["id", "notebook_id", "cell_id", *COLUMNS[table.name]])
             query = query.where(table.c.cell_id.in_(self._cells))
             if self._students is not None:
                 query = query.where(table.c.notebook_id.in_(owners))
             found = self._session.connection().execute(query).all()
             return [row for row in found if row[1] in owners]
 
-        for row_id, notebook, cell_id, *values in rows_of(GRADES, GRADE_COLUMNS):
+        for row_id, notebook, cell_id, *values in rows_of(GRADES):
             cell = self._cells[cell_id]
             mark = owners[notebook].cells[cell.key]
-            mark.grade_id, mark.points, mark.saved_values = (
-                row_id,
-                cell.points,
-                NbgraderValues(*values),
-            )
-            mark.auto = mark.saved_values.auto_score
-        for row_id, notebook, cell_id, text, auto_text in rows_of(COMMENTS, COMMENT_COLUMNS):
+            mark.grade_id, mark.saved_values = row_id, NbgraderValues(*values)
+            mark.points, mark.auto = cell.points, mark.saved_values.auto_score
+        for row_id, notebook, cell_id, text, auto_text in rows_of(COMMENTS):
             mark = owners[notebook].cells[self._cells[cell_id].key]
             mark.comment_id, mark.auto_comment = row_id, auto_text
             mark.saved_values = NbgraderValues(*mark.saved_values[:4], text or None, auto_text)
@@ -201,9 +193,8 @@ class MarkStore:
             old, now = mark.saved_entry, mark.saved_values
             mark.entry = with_formgrader_edits(old, now, mark.graded, mark.points)
             if old.flagged and not now.needs_manual_grade and has_same_score(old, now):
-                confirmed.append(
-                    self.submissions[student].cells.get(answers.get((student, key), key))
-                )
+                answer = answers.get((student, key), key)
+                confirmed.append(self.submissions[student].cells.get(answer))
         # Confirming a mark as it stands confirms its comment too. Changing the score doesn't.
         for mark in filter(None, confirmed):
             mark.entry = replace(mark.entry, commented_on=mark.graded)
