@@ -6,7 +6,16 @@ from html.parser import HTMLParser
 
 import nbformat
 import pytest
-from helpers.tiny import WRONG_SIGN, add_cell, cell, grade, mark_by_hand, notebook, submit
+from helpers.tiny import (
+    RIGHT_SQUASH,
+    WRONG_SIGN,
+    add_cell,
+    cell,
+    grade,
+    mark_by_hand,
+    notebook,
+    submit,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from nbconvert import HTMLExporter
@@ -180,3 +189,9 @@ def test_a_comment_arrives_as_typed_on_a_page_and_in_a_notebook(text):
 def test_a_comment_may_hold_code_and_formulas():
     shown = comment("`a*b*c` is $x^2$")
     assert "<code>a*b*c</code>" in shown and "<msup>" in shown
+
+
+def test_a_hint_on_an_answer_with_full_marks_is_shown(tiny_course):
+    submit(tiny_course, "sample-01", squash=RIGHT_SQUASH.replace(" / ", "\u00a0/ "))
+    assert grade(tiny_course).marks["sample-01"].total == 8
+    assert "non-breaking space" in page(tiny_course).split('<details class="notebook">')[0]

@@ -132,9 +132,14 @@ def test_an_older_nbgraders_gradebook_is_sent_to_its_upgrade_and_then_completed(
     assert read_marks(course, "tiny")["sample-01"].total == 9.75
 
 
-def test_a_network_drives_host_goes_in_the_path_of_the_uri():
+def test_a_network_drives_host_goes_in_the_path_of_the_uri(tmp_path):
     assert sqlite_uri(PureWindowsPath(r"\\host\share\a b.db")) == "file:////host/share/a%20b.db"
     assert sqlite_uri(PureWindowsPath(r"C:\course\a.db")) == "file:///C:/course/a.db"
+    as_network_path = PureWindowsPath(f"/{tmp_path}/a.db")
+    with pytest.raises(sqlite3.OperationalError, match="invalid uri authority"):
+        sqlite3.connect(as_network_path.as_uri(), uri=True)
+    sqlite3.connect(sqlite_uri(as_network_path), uri=True).close()
+    assert os.listdir(tmp_path) == ["a.db"]
 
 
 def test_work_resubmitted_across_the_upgrade_gets_a_second_look(tmp_path):

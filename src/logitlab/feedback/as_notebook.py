@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from logitlab.feedback.content import Exercise, Feedback
+from logitlab.feedback.content import ExerciseFeedback, StudentFeedback
 from logitlab.notebook.cells import Cell, dump_cells
 from logitlab.render.markup import as_markdown
 from logitlab.support.sheet import number
 
 
-def render_notebook(feedback: Feedback) -> bytes:
+def render_notebook(feedback: StudentFeedback) -> bytes:
     opening = [f"# {feedback.assignment.name}: your feedback", f"## {feedback.total}"]
     opening += ["\n".join(f"- {what}: {figure}" for what, figure in feedback.sum_lines)]
     cells = [_text(*opening, *map(as_markdown, [*feedback.what_changed, *feedback.notes]))]
@@ -26,7 +26,7 @@ def render_notebook(feedback: Feedback) -> bytes:
     return dump_cells([replace(cell, id=f"cell-{n}", metadata={}) for n, cell in enumerate(cells)])
 
 
-def _explained(exercise: Exercise) -> list[Cell]:
+def _explained(exercise: ExerciseFeedback) -> list[Cell]:
     rubric = (
         f"{'✓' if met and points > 0 else '✗'} {as_markdown(text)} ({number(points * met)})"
         for text, points, met in exercise.rubric

@@ -18,7 +18,7 @@ GOOD, LOST, OPEN = "good", "lost", "open"
 
 
 @dataclass
-class Exercise:
+class ExerciseFeedback:
     key: CellKey
     title: str
     mark: CellMark
@@ -50,16 +50,16 @@ class Exercise:
 
 
 @dataclass
-class Notebook:
+class NotebookFeedback:
     name: str
     cells: list[Cell]
-    exercises: dict[str, Exercise]
+    exercises: dict[str, ExerciseFeedback]
     was_graded: bool
     remarks: list[tuple[str, str]]
     """Titles and comments of the answers that have no mark of their own, nor a test."""
 
 
-class Feedback:
+class StudentFeedback:
     def __init__(self, assignment: Assignment, facts: PageFacts) -> None:
         status = facts.status
         assert status.last_marks
@@ -73,15 +73,17 @@ class Feedback:
         self.notebooks = [self._notebook(name) for name in assignment.masters]
 
     @cached_property
-    def exercises(self) -> list[Exercise]:
+    def exercises(self) -> list[ExerciseFeedback]:
         return [each for notebook in self.notebooks for each in notebook.exercises.values()]
 
     @cached_property
-    def to_read(self) -> list[Exercise]:
-        """Lost marks first, then whatever else a marker had something to say about."""
+    def to_read(self) -> list[ExerciseFeedback]:
+        """Lost marks first, then whatever else has a comment or a hint."""
         graded = [e for each in self.notebooks if each.was_graded for e in each.exercises.values()]
         lost = [each for each in graded if each.state == LOST]
-        return lost + [each for each in self.exercises if each.comments and each not in lost]
+        return lost + [
+            each for each in self.exercises if (each.comments or each.reasons) and each not in lost
+        ]
 
     @property
     def notes(self) -> list[str]:
@@ -141,7 +143,7 @@ class Feedback:
             lines.append(f"{change.what} went from {change.old} to {change.new}{why}.")
         return lines
 
-    def _notebook(self, name: str) -> Notebook:
+    def _notebook(self, name: str) -> NotebookFeedback:
         cells = self._cells(name)
         answers = {cell.grade_id: cell for cell in cells if cell.is_answer}
         by_id = {cell.grade_id: cell for cell in cells}
@@ -158,7 +160,7 @@ class Feedback:
         for cell in dict.fromkeys(cell for cell in order if (name, cell) in self.marks.cells):
             key = name, cell
             result = self._results.get(key) or CellResult(*key, None, answer=tested.get(cell, ""))
-            exercise = exercises[cell] = Exercise(
+            exercise = exercises[cell] = ExerciseFeedback(
                 key, self.assignment.title(*key), self.marks.cells[key]
             )
             exercise.answer = answers.get(result.answer or cell)
@@ -173,12 +175,14 @@ class Feedback:
             exercise.comments = [unplaced.pop(each) for each in commented]
             if cell in by_id and by_id[cell].is_test and exercise.state == LOST:
                 self._explain(exercise, result, by_id[cell])
+            elif result.hint and result.score == exercise.mark.points:
+                exercise.reasons.append(result.hint)
         own = [result for result in self._result.results if result.notebook == name]
         was_graded = any(result.work for result in own) if own else bool(cells)
         remarks = [(self.assignment.title(name, cell), text) for cell, text in unplaced.items()]
-        return Notebook(name, cells if was_graded else [], exercises, was_graded, remarks)
+        return NotebookFeedback(name, cells if was_graded else [], exercises, was_graded, remarks)
 
-    def _explain(self, exercise: Exercise, result: CellResult, test: Cell) -> None:
+    def _explain(self, exercise: ExerciseFeedback, result: CellResult, test: Cell) -> None:
         mark, reasons = exercise.mark, exercise.reasons
         if mark.manual is not None and mark.auto is not None:
             reasons.append(f"Your marker set this mark. The test gave {number(mark.auto)}.")

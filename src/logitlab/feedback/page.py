@@ -4,7 +4,7 @@ from functools import cache
 
 from jinja2 import Template
 
-from logitlab.feedback.content import Feedback
+from logitlab.feedback.content import StudentFeedback
 from logitlab.render import cells, markup
 from logitlab.support.files import list_files
 from logitlab.support.sheet import number
@@ -26,6 +26,6 @@ def _template() -> Template:
     )
 
 
-def render_page(feedback: Feedback) -> str:
+def render_page(feedback: StudentFeedback) -> str:
     files = {**list_files(feedback.folder), **feedback.assignment.support}
     return _template().render(feedback=feedback, files=files, cell_style=cells.stylesheet())

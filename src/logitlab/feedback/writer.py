@@ -11,7 +11,7 @@ from logitlab.course.folder import Course
 from logitlab.course.result import RESULT_FILE
 from logitlab.course.submission import EXCHANGE_FILES
 from logitlab.gradebook.entries import CellKey
-from logitlab.gradebook.history import ExportLog, Sent, Snapshot
+from logitlab.gradebook.history import ExportedMark, ExportLog, Snapshot
 from logitlab.gradebook.rubrics import Checklist, checklists_for_feedback
 from logitlab.gradebook.status import SubmissionStatus, read_statuses
 from logitlab.gradebook.students import find_students
@@ -29,7 +29,7 @@ class PageFacts:
 
     status: SubmissionStatus
     rubrics: dict[CellKey, Checklist]
-    earlier: Sent | None
+    earlier: ExportedMark | None
     """The last export that gave this work another mark than its final one."""
 
 
@@ -93,7 +93,7 @@ def page_facts(
 
 def _write(assignment: Assignment, due: dict[str, tuple[PageFacts, list[Path], str]]) -> None:
     # Not loaded for a run that changes nothing.
-    from logitlab.feedback.content import Feedback
+    from logitlab.feedback.content import StudentFeedback
     from logitlab.feedback.page import render_page
 
     course = assignment.course
@@ -101,7 +101,7 @@ def _write(assignment: Assignment, due: dict[str, tuple[PageFacts, list[Path], s
 
     def write(student: str) -> None:
         facts, pages, stamp = due[student]
-        content = render_page(Feedback(assignment, facts))
+        content = render_page(StudentFeedback(assignment, facts))
         folder = course.feedback(student, assignment.name)
         for old in set(folder.glob("*.html")).difference(pages):
             old.unlink()

@@ -8,7 +8,7 @@ CellKey = tuple[str, str]
 """A notebook's name and a cell's grade id."""
 
 
-class Version(NamedTuple):
+class WorkVersion(NamedTuple):
     """Digests that identify the work in one cell. Each is empty where there is none."""
 
     work: str = ""
@@ -18,7 +18,7 @@ class Version(NamedTuple):
     files: str = ""
     """All the submitted files."""
 
-    def is_same_work(self, graded: "Version") -> bool:
+    def is_same_work(self, graded: "WorkVersion") -> bool:
         if not graded.files:  # Only nbgrader, or logitlab 0.1.1, has graded it.
             return self.work == graded.work
         if self.work and self.work == graded.work:
@@ -27,7 +27,7 @@ class Version(NamedTuple):
         return self.files == graded.files and self.answer in ("", graded.answer)
 
 
-UNKNOWN = Version("unknown")
+UNKNOWN = WorkVersion("unknown")
 
 
 class State(Enum):
@@ -53,12 +53,12 @@ class Entry:
     """A score that was typed. It stands whatever the rubric says."""
     finished: bool = False
     marker: str = ""
-    scored_on: Version = UNKNOWN
+    scored_on: WorkVersion = UNKNOWN
     out_of: float | None = None
     auto: float | None = None
     """What the tests gave when it was scored."""
     comment: str = ""
-    commented_on: Version = UNKNOWN
+    commented_on: WorkVersion = UNKNOWN
     flagged: bool = False
     """nbgrader's `needs_manual_grade` as we last wrote it."""
 
@@ -67,7 +67,7 @@ class Entry:
         return self.score is not None or bool(self.extra)
 
 
-def state_of(entry: Entry, graded: Version, points: float, auto_score: float | None) -> State:
+def state_of(entry: Entry, graded: WorkVersion, points: float, auto_score: float | None) -> State:
     """Return whether one cell's mark is final, and if not, why. Nothing else decides that."""
     if entry.is_scored and not entry.scored_on.is_same_work(graded):
         return State.OLDER_WORK
@@ -90,7 +90,7 @@ class NbgraderValues(NamedTuple):
 
 
 def with_formgrader_edits(
-    entry: Entry, now: NbgraderValues, graded: Version, points: float
+    entry: Entry, now: NbgraderValues, graded: WorkVersion, points: float
 ) -> Entry:
     """Return the entry with whatever has been changed in nbgrader's tables since we wrote them.
 

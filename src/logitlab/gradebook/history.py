@@ -60,7 +60,7 @@ class Snapshot(NamedTuple):
         return any(number(a) != number(b) for a, b in zip(self[:2], other[:2], strict=True))
 
 
-class Change(NamedTuple):
+class ScoreChange(NamedTuple):
     what: str
     old: str
     new: str
@@ -68,7 +68,7 @@ class Change(NamedTuple):
     """Empty where the snapshots don't show it."""
 
 
-def changes(assignment: Assignment, old: Snapshot, new: Snapshot) -> list[Change]:
+def changes(assignment: Assignment, old: Snapshot, new: Snapshot) -> list[ScoreChange]:
     """Return each exercise whose score has moved, and then the late penalty if it has."""
     found = []
     for name in dict.fromkeys([*new.cells, *old.cells]):
@@ -76,9 +76,9 @@ def changes(assignment: Assignment, old: Snapshot, new: Snapshot) -> list[Change
         was, now = (_score(each, before.points != after.points) for each in (before, after))
         if was != now:
             why = _why(before, after, old, new)
-            found.append(Change(assignment.title(*name.split("/", 1)), was, now, why))
+            found.append(ScoreChange(assignment.title(*name.split("/", 1)), was, now, why))
     if number(old.penalty) != number(new.penalty):
-        found.append(Change("Late penalty", number(old.penalty), number(new.penalty), ""))
+        found.append(ScoreChange("Late penalty", number(old.penalty), number(new.penalty), ""))
     return found
 
 
@@ -110,7 +110,7 @@ def describe_change(assignment: Assignment, old: Snapshot, new: Snapshot) -> str
 
 
 @dataclass(frozen=True)
-class Sent:
+class ExportedMark:
     """A mark that an export wrote."""
 
     recipient: str
@@ -132,7 +132,7 @@ class ExportLog:
 
     def __init__(self, course: Course, assignment: str) -> None:
         self._course, self._name = course, f"exported/{assignment}.json"
-        self._sent: list[Sent] = []
+        self._sent: list[ExportedMark] = []
         path = course.state / self._name
         try:
             stored = json.loads(path.read_bytes())
@@ -140,7 +140,7 @@ class ExportLog:
                 raise CourseError(f"{path} was written by a newer logitlab. Upgrade this one.")
             for *about, (*totals, cells) in stored["sent"]:
                 cells = {name: CellSnapshot(*cell) for name, cell in cells.items()}
-                self._sent.append(Sent(*about, Snapshot(*totals, cells)))  # type: ignore[call-arg]
+                self._sent.append(ExportedMark(*about, Snapshot(*totals, cells)))  # type: ignore[call-arg]
         except FileNotFoundError:
             pass
         except (ValueError, KeyError, TypeError):
@@ -148,11 +148,11 @@ class ExportLog:
                 f"{path} is damaged. Restore it, or delete it to forget earlier exports."
             ) from None
 
-    def latest(self, *, in_sheet: bool = False) -> dict[str, Sent]:
+    def latest(self, *, in_sheet: bool = False) -> dict[str, ExportedMark]:
         """Return the last mark sent to each recipient, or the last that went into a sheet."""
         return {each.recipient: each for each in self._sent if each.in_sheet or not in_sheet}
 
-    def by_student(self) -> dict[str, list[Sent]]:
+    def by_student(self) -> dict[str, list[ExportedMark]]:
         """Return each submission's exports. Once a sheet is in use, plain files don't count."""
         uses_sheets, found = any(each.in_sheet for each in self._sent), defaultdict(list)
         for each in self._sent:
@@ -167,6 +167,6 @@ class ExportLog:
         for recipient, (student, snapshot) in marks.items():
             old = last.get(recipient)
             if not old or (old.student, old.in_sheet, old.marks) != (student, in_sheet, snapshot):
-                self._sent.append(Sent(recipient, student, time, in_sheet, snapshot))
+                self._sent.append(ExportedMark(recipient, student, time, in_sheet, snapshot))
         stored = {"format": FORMAT, "sent": [list(vars(each).values()) for each in self._sent]}
         self._course.keep(self._name, json.dumps(stored).encode())

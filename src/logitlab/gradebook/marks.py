@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from logitlab.course.folder import Course
 from logitlab.gradebook.connection import read
-from logitlab.gradebook.entries import CellKey, Entry, State, Version
+from logitlab.gradebook.entries import CellKey, Entry, State, WorkVersion
 from logitlab.gradebook.store import MarkStore, StoredSubmission
 from logitlab.support.sheet import number
 
@@ -19,7 +19,7 @@ class CellMark:
     auto: float | None
     entry: Entry
     state: State
-    version: Version
+    version: WorkVersion
 
     @property
     def manual(self) -> float | None:

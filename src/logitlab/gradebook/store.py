@@ -16,7 +16,7 @@ from logitlab.gradebook.entries import (
     Entry,
     NbgraderValues,
     State,
-    Version,
+    WorkVersion,
     has_same_score,
     state_of,
     with_formgrader_edits,
@@ -53,7 +53,7 @@ class StoredMark:
     points: float = 0
     auto: float | None = None
     auto_comment: str | None = None
-    graded: Version = Version()
+    graded: WorkVersion = WorkVersion()
     entry: Entry = NO_ENTRY
     saved_entry: Entry = NO_ENTRY
     saved_values: NbgraderValues = NbgraderValues()
@@ -106,7 +106,7 @@ class MarkStore:
         for key, mark in self.submissions[student].cells.items():
             found = cells.get(key)
             answer = key[0], found and found.answer or key[1]
-            mark.graded = Version(
+            mark.graded = WorkVersion(
                 found.work if found else "", answer_work.get(answer, ""), result.files
             )
             mark.auto = found.score if found and mark.grade_id else None
@@ -180,7 +180,7 @@ class MarkStore:
         answers = {}
         for _, notebook, cell, student, work, answer, tests in self._own_rows(VERSIONS):
             if mark := self.submissions[student].cells.get((notebook, cell)):
-                mark.graded = Version(work, answer, self.submissions[student].files)
+                mark.graded = WorkVersion(work, answer, self.submissions[student].files)
                 answers[student, (notebook, cell)] = notebook, tests
         return answers
 
@@ -226,7 +226,7 @@ def _entry_row(entry: Entry) -> dict[str, Any]:
 def _entry_from(*columns: Any) -> Entry:
     values = dict(zip(Entry.__slots__, columns, strict=True))
     for name in ("scored_on", "commented_on"):
-        values[name] = Version(*values[name].rsplit(" ", 2))
+        values[name] = WorkVersion(*values[name].rsplit(" ", 2))
     values["ticked"] = tuple(values["ticked"])
     return Entry(**values)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from logitlab.gradebook.entries import UNKNOWN, CellKey, State, Version
+from logitlab.gradebook.entries import UNKNOWN, CellKey, State, WorkVersion
 from logitlab.gradebook.rubrics import Item, score_of
 from logitlab.gradebook.store import MarkStore, StoredMark
 from logitlab.support.errors import CourseError
@@ -80,7 +80,7 @@ class QuestionMarks:
             elif seen[student] == own.graded.work:
                 scored_on, commented_on = own.graded, commented.graded
             else:
-                scored_on = commented_on = Version(seen[student] or UNKNOWN.work)
+                scored_on = commented_on = WorkVersion(seen[student] or UNKNOWN.work)
             own.entry = replace(
                 own.entry,
                 score=mark.score(items, most),

@@ -17,7 +17,7 @@ from logitlab.support.files import digest_tree
 SAMPLED = 3
 
 
-class Comparison:
+class GradedComparison:
     def __init__(self, assignment: Assignment, student: str) -> None:
         files = read_submission(assignment, student).files
         self.files = digest_tree(files)
@@ -57,7 +57,7 @@ class Comparison:
 
 def is_as_graded(assignment: Assignment, student: str) -> bool:
     """Return whether nbgrader's marks are for the work in submitted/, as far as it shows."""
-    comparison = Comparison(assignment, student)
+    comparison = GradedComparison(assignment, student)
     return comparison.is_whole or not comparison.graded
 
 
@@ -68,7 +68,7 @@ def adopt_entries(assignment: Assignment, store: MarkStore) -> None:
         folder = assignment.course.autograded(student, assignment.name)
         if submission.files or not entered or not folder.is_dir():
             continue
-        comparison = Comparison(assignment, student)
+        comparison = GradedComparison(assignment, student)
         for key, mark in entered.items():
             was_ungradable = submission.inputs is not None and not mark.graded.work
             is_same = comparison.is_same(key) or was_ungradable and comparison.lacks(key[0])
@@ -86,7 +86,7 @@ def graded_cell_ids(assignment: Assignment, store: MarkStore) -> dict[CellKey, t
     return {
         (name, cell.grade_id): ("", cell.id)
         for student in islice(store.submissions, SAMPLED)
-        for name, cells in Comparison(assignment, student).graded.items()
+        for name, cells in GradedComparison(assignment, student).graded.items()
         for cell in cells
         if (name, cell.grade_id) in known
     }

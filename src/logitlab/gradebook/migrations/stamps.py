@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 from logitlab.course.folder import Course
 from logitlab.course.receipt import receipt_or_empty
 from logitlab.course.result import RESULT_FILE, SubmissionResult, read_result
-from logitlab.gradebook.entries import UNKNOWN, Version
+from logitlab.gradebook.entries import UNKNOWN, WorkVersion
 from logitlab.gradebook.store import MarkStore, StoredMark
 from logitlab.gradebook.tables import CLEARED_FLAGS, put, remove, rows
 from logitlab.support.files import digest
@@ -68,20 +68,20 @@ def _older_result(course: Course, student: str, assignment: str) -> SubmissionRe
     return result if result and json.loads(path.read_bytes())["format"] <= LAST_FORMAT else None
 
 
-def _convert(mark: StoredMark, stamps: dict[str, Any], shown: Version, marked_on: str) -> None:
+def _convert(mark: StoredMark, stamps: dict[str, Any], shown: WorkVersion, marked_on: str) -> None:
     """Tie an entry to its version. `shown` is the one that autograded/ held."""
     entry, waiting = mark.entry, mark.saved_values.needs_manual_grade
 
-    def version_of(stamp: Any) -> Version:
+    def version_of(stamp: Any) -> WorkVersion:
         if stamp.work_changed:
-            return Version(stamp.work or marked_on or UNKNOWN.work)
-        return shown if shown.files else Version(stamp.work or shown.work)
+            return WorkVersion(stamp.work or marked_on or UNKNOWN.work)
+        return shown if shown.files else WorkVersion(stamp.work or shown.work)
 
     stamp, content = stamps.get(mark.grade_id or ""), repr((entry.score, entry.extra or 0))
     if stamp and stamp.flagged == waiting and (waiting or stamp.content == content):
         entry = replace(entry, scored_on=version_of(stamp), out_of=stamp.points, auto=stamp.auto)
     elif waiting and entry.score is not None:
-        entry = replace(entry, scored_on=Version(marked_on or UNKNOWN.work), out_of=mark.points)
+        entry = replace(entry, scored_on=WorkVersion(marked_on or UNKNOWN.work), out_of=mark.points)
     else:
         entry = replace(entry, scored_on=shown, out_of=mark.points)
 

@@ -60,14 +60,14 @@ class FeedbackPack:
     def _for_canvas(self, status: SubmissionStatus, page: bytes) -> dict[str, bytes]:
         """Canvas gives it the name of the student's own upload, so it must be that kind of file."""
         from logitlab.feedback.as_notebook import render_notebook
-        from logitlab.feedback.content import Feedback
+        from logitlab.feedback.content import StudentFeedback
 
         receipt = status.receipt
         uploads = receipt.uploads or {receipt.prefix: "work.ipynb"}
         prefixes = {PurePosixPath(name).suffix.lower(): key for key, name in uploads.items()}
         suffix = next((each for each in OPENABLE if each in prefixes), "")
         if suffix == ".ipynb":
-            page = render_notebook(Feedback(self.assignment, self._facts[status.student.id]))
+            page = render_notebook(StudentFeedback(self.assignment, self._facts[status.student.id]))
         elif suffix == ".zip":
             inner = io.BytesIO()
             with ZipFile(inner, "w") as archive:

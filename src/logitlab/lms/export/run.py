@@ -6,7 +6,7 @@ from pathlib import Path
 
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course
-from logitlab.gradebook.history import ExportLog, Sent, Snapshot, describe_change
+from logitlab.gradebook.history import ExportedMark, ExportLog, Snapshot, describe_change
 from logitlab.gradebook.partners import save_partners
 from logitlab.gradebook.status import read_statuses, save_lateness
 from logitlab.gradebook.students import read_students
@@ -124,14 +124,16 @@ def _write(
     return result, [*lines, *(upload_steps(sheet, result, output, zip_file) if sheet else [])]
 
 
-def _is_news(entry: Recipient, last: dict[str, Sent]) -> bool:
+def _is_news(entry: Recipient, last: dict[str, ExportedMark]) -> bool:
     """Return whether they have work, and its present mark hasn't gone out."""
     if not (entry.marks and entry.key in last):
         return bool(entry.submissions)
     return last[entry.key].marks.differs(Snapshot.of(entry.marks))
 
 
-def _changed(assignment: Assignment, entries: list[Recipient], last: dict[str, Sent]) -> list[str]:
+def _changed(
+    assignment: Assignment, entries: list[Recipient], last: dict[str, ExportedMark]
+) -> list[str]:
     """Return a line for each mark that differs from the one that went out."""
     lines = []
     for entry in entries:
