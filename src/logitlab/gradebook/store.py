@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from nbgrader import api
-from sqlalchemy import Select, Table, select, union_all
+from sqlalchemy import Executable, Select, Table, select, union_all
 from sqlalchemy.orm import Session
 
 from logitlab.course.result import SubmissionResult
@@ -241,7 +241,7 @@ def gradebook_cells(session: Session, assignment: str) -> dict[str, GradebookCel
 
 
 @cache
-def _cells_query(assignment: str) -> Select[Any]:
+def _cells_query(assignment: str) -> Executable:
     cell, notebook = api.BaseCell.__table__, api.Notebook.__table__
     graded = api.GradeCell.__table__, api.TaskCell.__table__
     points = union_all(*(select(table.c.id, table.c.max_score) for table in graded)).subquery()
