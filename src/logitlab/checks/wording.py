@@ -1,6 +1,7 @@
 """From evidence to the one reason that the visible check and the feedback give."""
 
 import html
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from IPython.display import display
 from .diagnosis import Evidence
 from .slips.edit import Slip
 from .slips.program import Line
-from .slips.search import Mends, Pointer
+from .slips.search import MOST_FIXES, Mends, Pointer
 
 # These state a fact about the code, which says more than a hint written for its results.
 FACTS_OF_THE_CODE = {Slip.DISCARDED, Slip.UNUSED, Slip.MISNAMED, Slip.RETURN, Slip.LOOP}
@@ -23,10 +24,10 @@ BY_HAND = (
 LINES_QUOTED = 4
 LINES_PRINTED = 12
 # The symbol and the kind of border tell results apart. The colours suit light and dark themes.
-BORDERS = {"✓": "solid #2e9e5b", "✗": "double #e5533d", "○": "dashed #8a8a8a"}
+BORDERS = {"✓": "2px solid #2e9e5b", "✗": "6px double #e5533d", "○": "2px dashed #8a8a8a"}
 BOX = (
     '<div style="display: flex; gap: 0.6em; padding: 0.5em 0.8em; margin: 0.2em 0; '
-    'border: 3px {border}; border-radius: 6px; font-family: monospace; white-space: pre-wrap">'
+    'border: {border}; border-radius: 6px; font-family: monospace; white-space: pre-wrap">'
     '<b style="font-size: 1.6em; line-height: 1">{symbol}</b><div><b>{head}</b>{rest}</div></div>'
 )
 
@@ -75,6 +76,9 @@ def _fixes_to_show(evidence: Evidence, *, is_catalogued: bool) -> tuple[list[lis
     mends = max((fix.mends for fix in evidence.fixes), default=Mends.NOTHING)
     fixes = [fix.pointers for fix in evidence.fixes if mends and fix.mends == mends]
     fixes = [pointers for pointers in fixes if all(each.lines for each in pointers)]
+    if len(fixes) >= MOST_FIXES:
+        # So many places would do that the true one may not be among them.
+        return [], False
     if not fixes or mends is Mends.ALL and len(fixes[0]) == 1:
         return fixes, True
     if is_catalogued:
@@ -127,7 +131,6 @@ def show_result(message: str) -> None:
     if not hasattr(get_ipython(), "kernel"):
         print(message)
         return
-    head, _, rest = html.escape(message[1:].strip()).partition("\n  ")
-    rest = rest and f"<br>  {rest}"
+    head, rest = re.split(r"(?=\n(?!    ))|$", html.escape(message[1:].strip()), maxsplit=1)
     box = BOX.format(border=BORDERS[message[0]], symbol=message[0], head=head, rest=rest)
     display({"text/plain": message, "text/html": box}, raw=True)

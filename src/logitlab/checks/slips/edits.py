@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from ..names import parsed
 from . import arithmetic, calls, variables, vocabulary
-from .edit import Edit, Slip, Text, lines_of
+from .edit import Change, Edit, Slip, Text, lines_of
 from .omissions import omissions
 from .scope import Clues, Scope, scopes
 from .statements import statement_edits
@@ -63,12 +63,12 @@ def _expression_edits(scope: Scope, lines: set[int]) -> Iterator[Edit]:
         node = place.node
         if node.lineno not in lines:
             continue
-        old = scope.text(node)
+        old, at, own = scope.text(node), scope.text.replace(node, ""), lines_of(node)
         is_bare = isinstance(node, ast.Tuple) and not old.startswith("(")
         for rule in RULES:
             for rank, slip, new in rule(place, scope):
-                change = scope.text.replace(node, new if is_bare else f"({new})")
-                yield (edit := Edit(rank, slip, lines_of(node)[:12], (change,)))
+                change = Change(at.start, at.end, new if is_bare else f"({new})")
+                yield (edit := Edit(rank, slip, own, (change,)))
                 if slip in REPEATED:
                     alike[slip, f"{old} {new}"].append(edit)
                 elif isinstance(place.parent, ast.Slice):

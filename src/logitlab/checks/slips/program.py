@@ -53,6 +53,15 @@ class Program:
         inside = [line for column, line in parts if column in columns]
         return sorted(set(inside)) or [line for _, line in parts[:1]]
 
+    def are_linked(self, first: int, second: int) -> bool:
+        """Return whether one of two lines assigns to a name that the other mentions."""
+        one, other = self.lines[first - 1], self.lines[second - 1]
+        return any(
+            {*re.findall(r"[\w.]+", a.partition("= ")[0])} & {*re.findall(r"self\.\w+|\w+", b)}
+            for a, b in ((one, other), (other, one))
+            if "= " in a
+        )
+
     def edited_at(self, edit: Edit) -> tuple[list[Line], str]:
         """Return the lines that an edit is about, and the part of the code that it replaces."""
         content, columns = self.code.encode(), dict[int, range]()

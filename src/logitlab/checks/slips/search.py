@@ -32,7 +32,7 @@ STEPS_TO_SET_UP = 60
 STEPS_TO_COMPILE_A_LINE = 5
 MOST_FIXES = 4
 # Once one edit mends it, others are tried that are at most this much less likely.
-RIVALS_RANK, RIVALS_TRIED = 1.5, 40
+RIVALS_RANK, RIVALS_TRIED, RIVALS_BUDGET = 1.5, 30, 16_000
 FIRST_EDITS_TRIED, LATER_EDITS_TRIED, TRIED_AFTER_PROGRESS = 260, 110, 60
 LEADS_FOLLOWED = 3
 LIKELY, LIKELIEST = 2.5, 1.6
@@ -263,6 +263,9 @@ class Search:
                 if not self._wrong:
                     queues.pop(line, None)
                     tries_left = min(tries_left, RIVALS_TRIED)
+                    until = min(until, self._spent + RIVALS_BUDGET)
+                    # A rival most often sets what this line reads, or reads what it sets.
+                    doubts = {n: 0 if start.program.are_linked(n, line) else 1 for n in doubts}
                 continue
             others.append(version)
             doubts[line] += _doubt(start, version)
