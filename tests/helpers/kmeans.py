@@ -3,8 +3,7 @@
 import nbformat
 
 from helpers.plain import graded_cell
-from logitlab.authoring.new import start_assignment
-from logitlab.authoring.template import start_course
+from logitlab.authoring.template import start_assignment, start_course
 from logitlab.course.folder import Course
 
 GIVEN = """\

@@ -14,7 +14,7 @@ from helpers.lessons import lessons_course
 from helpers.tiny import REPOSITORY, command
 from jupyter_client.manager import start_new_kernel
 
-from logitlab.authoring.packing import write_zip
+from logitlab.authoring.release import write_zip
 from logitlab.authoring.samples import answered
 from logitlab.course.assignment import Assignment
 from logitlab.course.folder import Course

@@ -27,7 +27,7 @@ def refresh_support(course: Course, assignment: str) -> Assignment:
     _save_edits(course, assignment, [*stale, *_older_checks(course, assignment, lab)])
     shutil.rmtree(source / lab / "checks", ignore_errors=True)
     for name, original in stale.items():
-        write_if_changed(source / name, original and original.read_bytes())
+        write_if_changed(source / name, original.read_bytes() if original else None)
     originals = {n: path.read_bytes() for n, path in original_data(course, assignment).items()}
     for name, content in originals.items():
         if (source / name).read_bytes() != content:

@@ -1,11 +1,14 @@
-"""An author's slips that can be seen in the masters without running them."""
+"""An author's slips, and secrets in a release, that can be seen without running anything."""
 
+import io
 import re
+import zipfile
 from collections.abc import Iterator
 from fnmatch import fnmatch
 
 from logitlab.checks.names import parsed
 from logitlab.course.folder import Course
+from logitlab.course.handout import Handout
 from logitlab.course.side_files import Release
 from logitlab.notebook.cells import Cell
 from logitlab.notebook.document import cell_name
@@ -36,7 +39,7 @@ def refuse_slips(course: Course, assignment: str) -> None:
 
 
 def _scratch_notebooks(course: Course, assignment: str, masters: list[Master]) -> Iterator[str]:
-    """Notebooks with nothing to grade that seem to be the author's own, and not a handout."""
+    """Yield a slip for each ungraded notebook that seems to be the author's own."""
     graded = [m for m in masters if any(c.is_answer or c.is_test or c.is_manual for c in m.cells)]
     asked = {
         name
@@ -95,3 +98,31 @@ def _in_test(master: Master, cell: Cell) -> str:
             f'Between BEGIN and END HIDDEN TESTS, write `{IMPORT_OF_MARK}` and `mark("a call")`.'
         )
     return ""
+
+
+def refuse_leaks(handout: Handout, *, plain: bool) -> list[str]:
+    """Raise for a secret in the release. Return the solutions that a plain one shows."""
+    notes = []
+    for where, name, content in _texts(handout):
+        if secret := handout.leaks.secret_in(name, content):
+            raise CourseError(f"{where} would be released with {secret}.")
+        if solution := handout.leaks.solution_in(name, content):
+            if not plain:
+                raise CourseError(f"{where} would be released with {solution}.")
+            notes.append(f"{where} shows {solution}.")
+    return notes
+
+
+def _texts(handout: Handout) -> Iterator[tuple[str, str, bytes]]:
+    """Yield each part of the release: where it is, its file's name and its content."""
+    for name, stripped in handout.notebooks.items():
+        for cell in stripped.document.cells:
+            yield f"{name}.ipynb, cell {cell_name(cell)}", f"{name}.ipynb", cell.source.encode()
+    for name, content in handout.files.released.items():
+        yield name, name, content
+        if name.lower().endswith(".zip") and zipfile.is_zipfile(io.BytesIO(content)):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                for member in archive.infolist():
+                    # An encrypted member can't be read, by us or by students.
+                    if not member.flag_bits & 1:
+                        yield f"{member.filename} in {name}", member.filename, archive.read(member)

@@ -23,7 +23,7 @@ STEPS = ("release", "submitted", "autograded", "feedback")
 
 
 def start_from(folder: Path, old_root: Path) -> list[str]:
-    """Returns what the instructor should know about the copy."""
+    """Copy a course without its students, and return notes on the copy."""
     old = Course(old_root) if old_root.is_dir() else None
     if old is None or not old.assignments():
         raise CourseError(f"{old_root} is not a course: it has no assignments.")
@@ -60,7 +60,7 @@ def _setting(course: Course, step: str) -> str:
 
 
 def _sources(old: Course) -> list[Path]:
-    """Only what is known to be the instructor's own: a roster can lie anywhere."""
+    """Return the paths that are known to be the instructor's. A roster could be any other."""
     parts = old.config.IncludeHeaderFooter.values()
     tests = old.config.InstantiateTests.get("autotest_filename", "autotests.yml")
     names = [*FOLDERS, _setting(old, "source"), BASE_FILE, ".gitignore", "README.md", tests]

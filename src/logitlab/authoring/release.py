@@ -1,23 +1,42 @@
 """Building one assignment. The release changes only if all of it can be built."""
 
 import contextlib
+import copy
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
 
+from nbformat.v4 import new_markdown_cell
+from nbgrader import api
 from nbgrader.converters import GenerateAssignment
+from sqlalchemy import select
 from traitlets import TraitError
 
 from logitlab.authoring.generated import refresh_support
-from logitlab.authoring.lint import refuse_slips
-from logitlab.authoring.packing import refuse_leaks, release_files, write_zip
+from logitlab.authoring.lint import refuse_leaks, refuse_slips
 from logitlab.authoring.trial import try_out
 from logitlab.course.assignment import Assignment
 from logitlab.course.config import CONFIG_FILE, refuse_unsupported
 from logitlab.course.folder import Course
+from logitlab.course.gradebook_url import stored_rows
+from logitlab.course.handout import Handout
+from logitlab.course.side_files import Release
+from logitlab.gradebook.late.policy import Deadlines
 from logitlab.gradebook.structure import save_structure
-from logitlab.notebook.document import SILENT
+from logitlab.notebook.document import SILENT, dump_document
+from logitlab.notebook.notice import notice_text
 from logitlab.support.errors import CourseError
-from logitlab.support.files import differing, is_tooling, read_tree, replace_tree
+from logitlab.support.files import (
+    differing,
+    digest_tree,
+    is_tooling,
+    read_tree,
+    replace_tree,
+    write_atomically,
+    zip_files,
+)
+from logitlab.support.times import find_zone
 
 MOST_NAMED = 20
 
@@ -90,3 +109,40 @@ def _withheld(assignment: Assignment) -> list[str]:
         lines.append(f"{', '.join(names[:MOST_NAMED])}{more}: {why}.")
     lines.append('To release a file, set c.Release.include = ["its name"] in nbgrader_config.py.')
     return ["\n  ".join(lines)] if by_reason else []
+
+
+def release_files(course: Course, assignment: str, handout: Handout) -> dict[str, bytes]:
+    notice = notice_text(course.settings(Release).course_name, _due(course, assignment))
+    files = dict(handout.files.released)
+    for name, stripped in handout.notebooks.items():
+        document = copy.deepcopy(stripped.document)
+        if notice:
+            locked = {"editable": False, "deletable": False}
+            document.cells.insert(0, new_markdown_cell(notice, id="due-date", metadata=locked))
+        files[f"{name}.ipynb"] = dump_document(document)
+    return files
+
+
+def _due(course: Course, assignment: str) -> str:
+    settings = Deadlines.of(course)
+    due: datetime | None = None
+    if written := settings.due.get(assignment):
+        due = settings.time(written, "due")
+    elif written is None:
+        query = select(api.Assignment.duedate).filter_by(name=assignment)
+        due = next((row.duedate for row in stored_rows(course.directory, query)), None)
+    if due is None:
+        return ""
+    zone = settings.timezone or "UTC"
+    local = due.replace(tzinfo=UTC).astimezone(find_zone(zone))
+    return f"{local:%A} {local.day} {local:%B %Y, %H:%M} ({zone})"
+
+
+def write_zip(path: Path, files: dict[str, bytes]) -> None:
+    """Write the zip that is handed out, with the assignment's folder at the top."""
+    label = digest_tree(files).encode()
+    # A zip ends with its comment, so an unchanged one needn't be packed again.
+    if path.is_file() and path.read_bytes().endswith(label):
+        return
+    in_folder = {f"{path.stem}/{name}": content for name, content in files.items()}
+    write_atomically(path, zip_files(in_folder, compressed=True, comment=label))

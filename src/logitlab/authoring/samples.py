@@ -25,7 +25,7 @@ def hand_in(assignment: Assignment, student: str, notebooks: Notebooks) -> None:
 
 
 def answered(assignment: Assignment, notebook: str, changes: dict[str, str]) -> list[Cell]:
-    """A notebook as a student would have it: the reference, apart from `changes`."""
+    """Return a notebook as a student would have it: the reference, apart from `changes`."""
     master = assignment.masters[notebook]
     return [_as_typed(cell, master) for cell in filled_in(assignment, notebook, changes)]
 
@@ -38,7 +38,7 @@ def _as_typed(cell: Cell, master: Master) -> Cell:
 
 
 def _with_own_words(cell: Cell, master: Master, rng: random.Random) -> Cell:
-    """A written answer made of some of the model answer's sentences, so that answers differ."""
+    """Return a written answer made of some of the model answer's sentences."""
     if cell.is_code or not cell.is_answer:
         return cell
     source = next((each.source for each in master.cells if each.grade_id == cell.grade_id), "")
@@ -56,7 +56,7 @@ def generated(
     varied: float = 0,
     usable: Callable[[KnownAnswer], bool] = lambda entry: True,
 ) -> Notebooks:
-    """`wrong` is the share of answers with a mistake; `varied`, the share right another way."""
+    """Return notebooks with a `wrong` share of mistakes, and a `varied` one of other ways."""
     notebooks = {}
     for name, master in assignment.masters.items():
         catalogue = _catalogue(assignment.course.private, master)
@@ -78,7 +78,7 @@ def mixed_class(
     rng: random.Random,
     usable: Callable[[KnownAnswer], bool] = lambda entry: True,
 ) -> Iterator[tuple[str, Notebooks]]:
-    """Students and their notebooks, from flawless to mostly wrong."""
+    """Yield students and their notebooks, from flawless to mostly wrong."""
     for number in range(1, size + 1):
         wrong = rng.choice([0, 0.1, 0.2, 0.3, 0.6])
         student = f"sample-{number:0{max(2, len(str(size)))}}"

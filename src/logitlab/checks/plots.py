@@ -189,8 +189,9 @@ def _marked_points(axes: Any) -> Iterator[tuple[Any, Any, Any]]:
     for dots in axes.collections:
         if isinstance(dots, collections.PathCollection):
             dots.update_scalarmappable()
-            paths, sizes = dots.get_paths(), dots.get_sizes()
-            fills = dots.get_facecolor() if len(dots.get_facecolor()) else dots.get_edgecolor()
+            paths: Any = dots.get_paths()
+            sizes = dots.get_sizes()
+            fills: Any = dots.get_facecolor() if len(dots.get_facecolor()) else dots.get_edgecolor()
             for n, point in enumerate(np.ma.filled(dots.get_offsets(), np.nan)):
                 if np.isfinite(point).all() and len(fills) and len(sizes):
                     marker = paths[n % len(paths)].vertices.tobytes(), sizes[n % len(sizes)]
@@ -213,7 +214,7 @@ def _bars(axes: Any) -> Iterator[tuple[str, float]]:
             for place, height in zip((edges[1:] + edges[:-1]) / 2, heights, strict=True):
                 yield _bar_name(place, {}), float(height)
         elif isinstance(patch, patches.Wedge):
-            yield patch.get_label(), float(patch.theta2 - patch.theta1) / 360
+            yield str(patch.get_label()), float(patch.theta2 - patch.theta1) / 360
 
 
 def _category_names(axis: Any) -> dict[float, str]:

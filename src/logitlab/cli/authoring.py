@@ -62,7 +62,7 @@ def init(
 def new(name: Annotated[str, typer.Argument(metavar="NAME", help="Such as week4.")]) -> None:
     """Start a small working assignment, with one coded and one written question."""
     from logitlab.authoring.generated import refresh_support
-    from logitlab.authoring.new import start_assignment
+    from logitlab.authoring.template import start_assignment
     from logitlab.course.folder import Course
 
     course = Course.find()

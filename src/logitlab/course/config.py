@@ -72,7 +72,7 @@ UNSUPPORTED: dict[Stage, dict[str, tuple[object, str]]] = {
 
 
 def load_config(folders: list[Path]) -> Config:
-    """The system's and the user's settings, and over them those of each of `folders`."""
+    """Return the system's and the user's settings, overridden by those in `folders`."""
     config = Config()
     for folder in [*map(Path, reversed(jupyter_config_path())), *folders]:
         config.merge(read_config(folder))

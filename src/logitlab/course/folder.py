@@ -67,7 +67,7 @@ class Course:
         return self
 
     def settings(self, section: type[Settings]) -> Settings:
-        """One of logitlab's own sections of the config. traitlets would ignore a misspelling."""
+        """Return one of our sections of the config, and raise for a misspelt name in it."""
         name = section.__name__
         for written in self.config.keys() - {name}:
             is_close = difflib.get_close_matches(written.casefold(), [name.casefold()], cutoff=0.8)
@@ -104,7 +104,7 @@ class Course:
         return self._path(self.directory.feedback_directory, student, assignment)
 
     def confidential(self) -> list[Path]:
-        """What student code must not read, wherever the course is kept."""
+        """Return the paths that student code must not read, wherever the course is kept."""
         # A virtual environment, or logitlab's own source, may be inside the course's folder.
         needed = [Path(sys.prefix).resolve(), Path(__file__).resolve()]
         settings = self.config.CourseDirectory
@@ -171,7 +171,7 @@ class Course:
 
 
 def _matching(template: Path) -> list[str]:
-    """The names that make a folder's path when they take the place of the template's NUL."""
+    """Return the names that, put in place of the template's NUL, give a folder's path."""
     before, after = str(template).split("\0")
     pattern = re.compile(f"{re.escape(before)}(.+){re.escape(after)}")
     folders = filter(os.path.isdir, glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))

@@ -25,7 +25,7 @@ class Handout:
         self._course, self._assignment, self._secrets = course, assignment, secrets
         self._masters = list(masters)
         self.is_for_release = False
-        """A new release takes nothing over from one that nbgrader made."""
+        """Whether it is being built, and so takes nothing over from an earlier release."""
         self._record = f"autotests/{assignment}"
         self._lab = self._masters[0].lab
 
@@ -83,7 +83,7 @@ class Handout:
         return digest([*code, digest_tree(beside), *shared])
 
     def _released_tests(self, notebook: str) -> dict[str, str]:
-        """The gradebook holds them, whether logitlab or nbgrader made the release."""
+        """Return the tests that the gradebook holds, unless their sources have changed."""
         sources, record = self._autotest_sources, self._course.state / self._record
         if (record.read_text() != sources) if record.is_file() else self.is_for_release:
             return {}

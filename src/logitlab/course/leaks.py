@@ -51,7 +51,7 @@ class Leaks:
         self._marker = re.compile("|".join([f"(?im:{marker})", *delimiters]).encode())
 
     def in_file(self, path: Path) -> bool:
-        """Only text is read, which keeps large data sets from slowing every command."""
+        """Whether a text file holds a secret or a solution. Large data sets aren't read."""
         content = path.read_bytes() if _is_text(path.name, path.stat().st_size) else b""
         return bool(self.secret_in(path.name, content) or self.solution_in(path.name, content))
 
@@ -82,5 +82,5 @@ def _is_text(name: str, size: int) -> bool:
 
 
 def _squeezed(content: bytes) -> bytes:
-    """Without layout, so that code compares the same in a script and in a notebook's JSON."""
+    """Return code without its layout, the same from a script as from a notebook's JSON."""
     return re.sub(rb'\\n",|[\s"\\]', b"", content)

@@ -54,7 +54,7 @@ class SideFiles:
 def sort_files(
     course: Course, assignment: str, lab: str, public: str, hidden: str, leaks: Leaks
 ) -> SideFiles:
-    """`public` is the text that students get or must write, and `hidden` that of hidden tests."""
+    """Sort the files by who gets them, going by the `public` text and the `hidden` tests'."""
     listed = course.settings(Release).include
     waiting, result = source_files(course, assignment), SideFiles()
     barred = {name: why for name, path in waiting.items() if (why := _barred(course, name, path))}
@@ -83,7 +83,7 @@ def sort_files(
 
 
 def source_files(course: Course, assignment: str) -> dict[str, Path]:
-    """The instructor's files beside the masters, with the data as the next build would copy it."""
+    """Return the instructor's files beside the masters, with the data brought up to date."""
     source = course.source(assignment)
     patterns = [*course.settings(Release).include, *course.directory.include]
     listed = {part for pattern in patterns for part in pattern.split("/")}
@@ -114,7 +114,7 @@ def source_files(course: Course, assignment: str) -> dict[str, Path]:
 
 
 def _barred(course: Course, name: str, path: Path) -> str:
-    """Why nbgrader's own rules keep a file back, whatever names it."""
+    """Return why nbgrader's own rules keep a file back, if they do."""
     if any(map(course.ignores, name.split("/"))):
         return "it is in c.CourseDirectory.ignore"
     if path.suffix == ".ipynb":
@@ -131,7 +131,7 @@ def _suffix(name: str) -> str:
 
 
 def _doubt(name: str, path: Path, lab: str, leaks: Leaks) -> str:
-    """Why a file needs a reason to be released. Nothing, for ordinary data and modules."""
+    """Return why a file is kept back unless it is named. Ordinary data and modules aren't."""
     if FOR_STAFF.search(name.lower().removeprefix(f"{lab.lower()}/")) or "/." in f"/{name}":
         return f"{UNNAMED}, and its name suggests that it is for staff"
     if lab and not name.startswith((f"{lab}/", "data/")):
@@ -143,7 +143,7 @@ def _doubt(name: str, path: Path, lab: str, leaks: Leaks) -> str:
 
 
 class _Words:
-    """What some code and prose name."""
+    """The files, folders and modules that a text names."""
 
     def __init__(self, text: str) -> None:
         self._text = text

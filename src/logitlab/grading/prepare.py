@@ -82,7 +82,7 @@ def prepare(course: Course, name: str) -> Assignment:
 
 
 def _checker_files(masters: list[Master]) -> dict[str, bytes]:
-    """The checker, in the same bytes on every machine, and the calls that test cells give it."""
+    """Return the checker, the same bytes on every machine, and what test cells give it."""
 
     def with_unix_lines(content: bytes) -> bytes:
         return content.replace(b"\r\n", b"\n")
@@ -120,7 +120,7 @@ def _outline(course: Course, master: Master) -> Outline:
 
 
 def _inputs(course: Course, master: Master) -> Any:
-    """All in a notebook and its catalogue on which the stored results depend."""
+    """Return all in a notebook and its catalogue on which the stored results depend."""
     cells = [cell for cell in without_experiments(master.cells) if cell.is_code]
     return (
         [(cell.grade_id, "" if cell.is_test else cell.source) for cell in cells],
@@ -153,7 +153,7 @@ def _record_results(assignment: Assignment) -> dict[str, Any]:
 
 
 def _recording_cells(assignment: Assignment, notebook: str) -> Iterator[Cell]:
-    """The solved notebook, with a call of the recorder before each answer and for each check."""
+    """Yield the solved notebook, with the recorder before each answer and for each test."""
     master = assignment.masters[notebook]
     tests = {test.name: test for test in master.tests if test.checks}
     mistakes = read_catalogue(assignment.course.private, master).mistakes
@@ -175,14 +175,14 @@ def _recording_cells(assignment: Assignment, notebook: str) -> Iterator[Cell]:
 
 
 def _recorder(function: str, name: str, *arguments: Any) -> Cell:
-    """A cell that calls marking/expected.py, and binds no name in the notebook."""
+    """Return a cell that calls marking/expected.py, and binds no name in the notebook."""
     module = '__import__("importlib").import_module("logitlab.marking.expected")'
     source = f"{module}.{function}(*{(name, *arguments)!r})"
     return Cell("code", source, digest([source]), {"nbgrader": {"grade_id": name}})
 
 
 def failures(cells: list[Cell], run: Run) -> Iterator[tuple[Cell, str]]:
-    """Each cell that was stopped, or raised an error that isn't on purpose, with the cause."""
+    """Yield each cell that was stopped, or raised but not on purpose, with the cause."""
     for cell in cells:
         error = error_in(run.outputs.get(cell.id, []))
         if cell.id in run.stopped:

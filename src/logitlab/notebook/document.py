@@ -61,13 +61,13 @@ def give_ids(notebook: NotebookNode) -> None:
 
 
 def cell_name(cell: NotebookNode | Cell) -> str:
-    """What an instructor can find the cell by."""
+    """Return the cell's grade id, or else its opening words."""
     opening = cell.source.strip().split("\n")[0][:30]
     return cell.metadata.get("nbgrader", {}).get("grade_id") or repr(opening)
 
 
 def check_metadata(notebook: NotebookNode, path: Path) -> None:
-    """nbgrader's own rules. It would check its schema anew for each cell, which is slow."""
+    """Apply nbgrader's rules for metadata, without its slow check of the schema per cell."""
     validator = _validator()
     schema, validator.schema = Draft4Validator(validator.schema), {}
     seen = set()

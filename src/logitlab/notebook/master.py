@@ -48,7 +48,7 @@ class Test:
 
 class Master:
     def __init__(self, path: Path, config: Any = None) -> None:
-        """`config` is nbgrader's, which can change the delimiters."""
+        """Read a master, with the delimiters that nbgrader's `config` sets."""
         self.path = path
         self.name = path.stem
         try:
@@ -135,7 +135,7 @@ class Master:
 
 
 def find_lab(source: Path) -> str:
-    """The name of the assignment's support package. A plain nbgrader assignment has none."""
+    """Return the name of the assignment's support package. A plain one has none."""
     examples = source.glob("*_lab/examples.py")
     labs = [path.parent.name for path in examples if b"Checker" in path.read_bytes()]
     if len(labs) > 1:
@@ -144,7 +144,7 @@ def find_lab(source: Path) -> str:
 
 
 def read_masters(source: Path, config: Any = None, paths: Iterable[Path] = ()) -> list[Master]:
-    """Every notebook in the folder, unless `paths` says which."""
+    """Read every notebook in the folder, unless `paths` says which."""
     masters = [Master(path, config) for path in paths or sorted(source.glob("[!.]*.ipynb"))]
     for first, second in combinations(masters, 2):
         # The notebooks share one set of visible checks, which goes by these ids.

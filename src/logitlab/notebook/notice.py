@@ -13,5 +13,5 @@ def notice_text(course_name: str, due: str) -> str:
 
 
 def is_notice(source: str) -> bool:
-    """It goes by the text, as the date may have changed since, and editors drop ids."""
+    """Whether a cell is that line, going by its text, since editors drop ids."""
     return source.endswith(MARK) and "\n" not in source

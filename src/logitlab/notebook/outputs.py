@@ -49,7 +49,9 @@ class Outputs:
         self._add({"output_type": "error", "ename": name[:100], "evalue": "", "traceback": shown})
 
     def finished(self) -> list[Output]:
-        return self._items + [notice("The rest of this output is left out.")] * self._cut
+        if self._cut:
+            return [*self._items, notice("The rest of this output is left out.")]
+        return list(self._items)
 
     def _take(self, text: str) -> str:
         self._cut |= len(text) > self._text_left
@@ -65,7 +67,7 @@ class Outputs:
 
 
 def _as_plain_text(bundle: dict[str, Any]) -> str:
-    """The source of Markdown, a formula or HTML tells a marker more than `<Markdown object>`."""
+    """Return an output's text, or its source where that would be `<Markdown object>`."""
     plain = as_text(bundle.get("text/plain"))
     sources = (as_text(bundle.get(f"text/{kind}")) for kind in ("markdown", "latex", "html"))
     return next(filter(None, sources), plain) if plain.startswith("<IPython.") else plain

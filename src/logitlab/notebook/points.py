@@ -37,7 +37,7 @@ class Section:
 
 
 def points_of(cell: NotebookNode) -> list[float]:
-    """One figure for a graded cell, and none for any other."""
+    """Return a graded cell's points as a list of one, and an empty list for any other."""
     settings = cell.metadata.get("nbgrader", {})
     graded = settings.get("grade") or settings.get("task")
     return [float(settings.get("points") or 0)] if graded else []
@@ -90,7 +90,7 @@ def _prose(cell: NotebookNode) -> Iterator[tuple[int, str]]:
 
 
 def _sections(notebook: NotebookNode) -> dict[tuple[int, int], Section]:
-    """By the cell and the line of their headings."""
+    """Return the sections, by the cell and the line of their headings."""
     sections = {}
     current: list[Section] = []
     for index, cell in enumerate(notebook.cells):
@@ -113,14 +113,14 @@ def _figure(written: str, points: list[float]) -> str:
 def _in_brackets(line: str, figure: str, points: list[float]) -> str:
     def rewrite(match: re.Match[str]) -> str:
         text = _figure(match[2], points)
-        return f"{match[1]}({text} point{'s' * (text != '1')})" if points else ""
+        return f"{match[1]}({text} point{'' if text == '1' else 's'})" if points else ""
 
     line = re.sub(rf"( *)\(({figure}) points?\)", rewrite, line, count=1)
     return re.sub(PLACEHOLDER, f"{sum(points):g}", line)
 
 
 def _with_table(lines: list[str], figure: str, sections: list[Section], total: float) -> list[str]:
-    """The lines, with one row for each section that has points, and none for those without."""
+    """Return the lines, with one row in the table for each section that has points."""
     header = next((number for number, line in enumerate(lines) if TABLE_HEADER.match(line)), None)
     if header is None:
         return lines
@@ -162,7 +162,7 @@ def _with_table(lines: list[str], figure: str, sections: list[Section], total: f
 
 
 def _claims(rows: dict[int, str], sections: list[Section]) -> dict[int, list[Section]]:
-    """The sections that each row stands for. Numbers come last, as sections get renumbered."""
+    """Return each row's sections. Numbers are tried last, as sections get renumbered."""
     starts = {key: match for key, row in rows.items() if (match := ROW_START.match(row))}
     claims: dict[int, list[Section]] = {}
     free = list(sections)

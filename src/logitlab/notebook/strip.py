@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,14 +10,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 from nbgrader import preprocessors as steps
 from nbgrader.converters import GenerateAssignment
+from nbgrader.preprocessors import InstantiateTests
 from traitlets import TraitError
 from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
-from logitlab.notebook.autotests import autotest_cells, make_tests, reuse_tests
 from logitlab.notebook.cells import Cell, parse_cells
 from logitlab.notebook.document import (
     SILENT,
@@ -68,7 +70,7 @@ class Stripper:
         return [step for step in made if getattr(step, "enabled", True)]
 
     def read(self, path: Path) -> NotebookNode:
-        """The master, with the course's header and footer."""
+        """Return the master, with the course's header and footer."""
         notebook = read_document(path)
         for step in self._steps:
             if isinstance(step, steps.IncludeHeaderFooter):
@@ -115,7 +117,7 @@ class Stripper:
 
 
 def _failing_cell(error: BaseException) -> str:
-    """nbgrader's errors don't name the cell, but the step that raised was holding it."""
+    """Return the name of the cell that a preprocessor held when it raised."""
     trace = error.__traceback__
     while trace:
         if trace.tb_frame.f_code.co_name == "preprocess_cell":
@@ -139,3 +141,61 @@ def _tidy(notebook: NotebookNode) -> None:
             cell.attachments = {
                 name: each for name, each in cell.attachments.items() if f":{name}" in shown
             }
+
+
+def autotest_cells(notebook: NotebookNode, step: InstantiateTests) -> list[NotebookNode]:
+    return [
+        cell
+        for cell in notebook.cells
+        if cell.cell_type == "code"
+        and any(_snippets(line, step) for line in cell.source.split("\n"))
+    ]
+
+
+def reuse_tests(cells: list[NotebookNode], step: InstantiateTests, made: Mapping[str, str]) -> bool:
+    """Put in the tests that were made before, by grade id, if they all came from these cells."""
+    if not all(_came_from(made.get(cell_name(cell), ""), cell.source, step) for cell in cells):
+        return False
+    for cell in cells:
+        cell.source = made[cell_name(cell)]
+    return True
+
+
+def make_tests(notebook: NotebookNode, step: InstantiateTests, path: Path) -> None:
+    for cell in autotest_cells(notebook, step):
+        if step.enforce_metadata and not cell.metadata.get("nbgrader", {}).get("grade"):
+            raise CourseError(f"{path.name}, cell {cell_name(cell)}: AUTOTEST outside a test cell.")
+    try:
+        step.preprocess(notebook, {"metadata": {"path": str(path.parent)}})
+    except CellExecutionError as error:
+        raise CourseError(
+            f"{path.name}: making its AUTOTESTs raised {error.ename}: {error.evalue}"
+        ) from None
+    except FileNotFoundError:
+        raise CourseError(
+            f"{path.name} uses AUTOTEST, but neither its folder nor the course's holds "
+            f"{step.autotest_filename}."
+        ) from None
+    finally:
+        # nbgrader leaves its kernel running after an error.
+        if step.kc is not None:
+            step.kc.parent.shutdown_kernel(now=True)
+
+
+def _snippets(line: str, step: InstantiateTests) -> list[str]:
+    is_comment = line.strip().startswith(tuple(step.comment_strs.values()))
+    after = line.partition(step.autotest_delimiter)[2] if is_comment else ""
+    return [snippet.strip() for snippet in after.split(";") if snippet.strip()]
+
+
+def _came_from(tests: str, source: str, step: InstantiateTests) -> bool:
+    """Whether the source's own lines are there in order, with its snippets tested between them."""
+    anything, gap, parts = r"(?:.*\n)*?", r"\s*?", []
+    for line in source.split("\n"):
+        if snippets := _snippets(line, step):
+            parts += [rf"(?>{anything}.*{re.escape(snippet)}.*\n)" for snippet in snippets]
+            gap = anything
+        elif line.strip():
+            parts.append(rf"(?>{gap}{re.escape(line)}\n)")
+            gap = r"\s*?"
+    return bool(re.match("".join(parts), tests + "\n"))

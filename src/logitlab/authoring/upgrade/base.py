@@ -63,7 +63,7 @@ def unpacked(digests: str) -> list[str]:
 
 
 def whole(content: bytes) -> str:
-    """Git may have changed the line endings."""
+    """Return a file's digest, whatever line endings git has given it."""
     return digest([content.replace(b"\r\n", b"\n")])
 
 
@@ -78,7 +78,7 @@ def cell_lines(cell: NotebookNode) -> list[str]:
 
 
 def settings_of(cell: NotebookNode) -> dict[str, Any]:
-    """What matters in a cell besides its text. JupyterLab rewrites the rest when it saves."""
+    """Return a cell's role, points and tags. JupyterLab rewrites its other metadata."""
     grading = cell.metadata.get("nbgrader", {})
     kinds = [name for name in ("grade", "solution", "locked", "task") if grading.get(name)]
     return {

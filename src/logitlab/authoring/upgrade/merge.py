@@ -38,7 +38,7 @@ class Hunk(NamedTuple):
 def merge_lines(
     base: list[str], ours: Version[Line], new: Version[Line]
 ) -> tuple[list[Line], bool]:
-    """Both sides' changes, and whether any clashed. Where they did, ours are kept."""
+    """Return both sides' changes, and whether any clashed. In a clash, ours are kept."""
     edits = {hunk: ours.digests[hunk.first : hunk.last] for hunk in _hunks(base, ours.digests)}
     updates, clashed = [], False
     for hunk in _hunks(base, new.digests):
@@ -114,7 +114,7 @@ class NotebookMerge:
         return self
 
     def _by_id(self, known: set[str]) -> dict[str, NotebookNode]:
-        """An editor may have replaced the ids, which began the same as the grade ids."""
+        """Match cells by grade id where an editor has replaced their own ids."""
         cells: dict[str, NotebookNode] = {}
         present = {cell.id for cell in self.ours.cells}
         by_text = {cell["lines"]: name for name, cell in self.base.items()}
@@ -182,7 +182,7 @@ def _take_settings(ours: NotebookNode, new: NotebookNode, settings: list[str]) -
 
 
 def _woven(order: list[str], other: list[str]) -> list[str]:
-    """`order`, with each name that only `other` has put after the one that it follows there."""
+    """Return `order` with the names that only `other` has, each where it stands there."""
     woven, place = list(order), 0
     for name in other:
         if name not in woven:

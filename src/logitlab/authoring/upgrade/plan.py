@@ -47,7 +47,7 @@ class Planner:
         return self._plan
 
     def _assignment_names(self) -> dict[str, str | None]:
-        """What the course calls each assignment. Its package shows it in a renamed folder."""
+        """Return each lesson's name in this course. A renamed one is found by its package."""
         course, present = self._course, self._course.assignments()
         by_lab = {find_lab(course.source(name)): name for name in present}
         names: dict[str, str | None] = {}
@@ -59,7 +59,7 @@ class Planner:
         return names
 
     def _path(self, name: str) -> Path | None:
-        """Where the course keeps one of the release's files. None if its lesson was removed."""
+        """Return where the course keeps a file of the release, or None if its lesson is gone."""
         parts = PurePosixPath(name).parts
         if len(parts) < 3:
             return self._course.root / name
@@ -112,7 +112,7 @@ class Planner:
 def _merged_file(
     name: str, base: str | None, ours: bytes | None, new: bytes | None
 ) -> tuple[bytes | None, bool]:
-    """The file's next content, and whether some of the new release's changes were left out."""
+    """Return the file's next content, and whether any of our changes were left out."""
     if ours is None or new is not None and whole(ours) == whole(new):
         return ours or new, False
     if not name.endswith(BY_LINE):
@@ -144,7 +144,7 @@ def _is_valid(name: str, content: bytes) -> bool:
 
 
 def _affected(notebook: NotebookNode, changed: dict[str, NotebookNode]) -> list[str]:
-    """The graded cells that changed, and the tests whose answer did."""
+    """Return the graded cells that changed, and the tests whose answer did."""
     affected, answer_changed = [], False
     for cell in notebook.cells:
         grading = cell.metadata.get("nbgrader", {})

@@ -20,7 +20,7 @@ UNFINISHED = "upgrades/unfinished"
 
 
 def upgrade(course: Course, *, dry_run: bool = False, lessons: Path | None = None) -> Plan:
-    """`lessons` is the release to bring in, by default the installed one."""
+    """Merge a release's `lessons`, by default the installed ones, into the course."""
     lessons = lessons or template()
     if lessons.resolve() == course.root:
         raise CourseError("This course is logitlab's own repository. Upgrade it with `git pull`.")
@@ -92,7 +92,7 @@ def _write(course: Course, files: Mapping[str, bytes | None]) -> None:
 
 
 def _read_backup(backup: Path) -> Iterator[tuple[str, bytes | None, str]]:
-    """Each file's name, its content before the upgrade, and its digest after it."""
+    """Yield each file's name, its content before the upgrade, and its digest after it."""
     for name, entry in json.loads(backup.read_bytes()).items():
         before = None if entry["before"] is None else base64.b64decode(entry["before"])
         yield name, before, entry["after"]
