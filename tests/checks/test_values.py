@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from logitlab.checks.plots import keep_labels_set_in, result_or_plot
+from logitlab.checks.plots import drop_unasked, result_or_plot
 from logitlab.checks.values import decode, difference, encode, parts, uncomparable
 
 matplotlib.use("agg")
@@ -21,6 +21,7 @@ from matplotlib import pyplot as plt
 
 TABLE = pd.DataFrame({"city": ["x", None, "z"], "mean_income": [1.5, np.nan, 3]}, index=[4, 2, 7])
 X, Y, GROUP = np.array([3.0, 1, 2, 4]), np.array([1.0, 5, 2, 8]), np.array([0, 1, 1, 0])
+MONTHLY = pd.Series(Y, pd.date_range("2020", periods=4, freq="ME"))
 COUNTS = pd.Series([3, 1, 2], ["b", "a", "c"])
 
 
@@ -141,6 +142,8 @@ def curve(points, power=2):
         ((COUNTS * 2).plot.bar, COUNTS.plot.bar, "has a bar of 2 for a, which should be 1"),
         (lambda: plt.stairs(*np.histogram(Y, 3)), lambda: pd.Series(Y).hist(bins=3), None),
         (lambda: plt.pie(X**2), lambda: plt.pie(X), "has a bar of"),
+        (lambda: plt.hist(Y, 3, histtype="step"), lambda: plt.hist(Y, 3), None),
+        (MONTHLY.plot, lambda: plt.plot(MONTHLY), None),
         (curve(50), curve(200), None),
         (curve(50, 3), curve(200), "is missing the line of 200 points"),
         (lambda: plt.hlines(2, 0, 9), lambda: plt.axhline(2), None),
@@ -159,7 +162,7 @@ def test_plots_are_compared_by_what_they_show(draw, right, words):
 def test_only_the_labels_that_the_solution_sets_are_asked_for():
     code = "pd.DataFrame({'a': X, 'b': Y}).plot(x='a', ylabel='Height')"
     right = sent(result_or_plot(lambda: eval(code)))
-    keep_labels_set_in(code, right)
+    drop_unasked(code, right)
     assert (right.panels[0].labels, right.panels[0].legend) == ({"y label": "Height"}, [])
 
 

@@ -145,7 +145,7 @@ def _panel(axes: Any) -> Panel:
         looks = [(marker, colour if marker == usual else None) for _, marker, colour in marked]
         numbers = {look: number for number, look in enumerate(dict.fromkeys(looks))}
         panel.groups = [numbers[look] for look in looks]
-    lines = [line.get_xydata() for line in axes.lines if line.get_linestyle() != "None"]
+    lines = [_vertices(line) for line in axes.lines if line.get_linestyle() != "None"]
     grids = [image.get_array() for image in axes.images]
     for collection in axes.collections:
         if isinstance(collection, collections.LineCollection):
@@ -171,6 +171,14 @@ def _panel(axes: Any) -> Panel:
     return panel.checked()
 
 
+def _vertices(line: Any) -> Any:
+    """Return its points. Dates go by their order, as each library numbers them its own way."""
+    points, xs = line.get_xydata(), np.ravel(line.get_xdata())
+    if xs.dtype.kind == "M" or xs.size and hasattr(xs[0], "year"):
+        return np.column_stack([np.unique(points[:, 0], return_inverse=True)[1], points[:, 1]])
+    return points
+
+
 def _finite(points: Any) -> np.ndarray:
     points = np.ma.filled(np.ma.asarray(points, dtype=float), np.nan).reshape(-1, 2)
     return points[np.isfinite(points).all(axis=1)]
@@ -185,7 +193,7 @@ def _marked_points(axes: Any) -> Iterator[tuple[Any, Any, Any]]:
         if is_alone and str(line.get_marker()).strip().lower() not in ("none", ""):
             marker = str(line.get_marker()), line.get_markersize()
             colour = colors.to_rgba(line.get_color())[:3]
-            yield from ((point, marker, colour) for point in _finite(line.get_xydata()))
+            yield from ((point, marker, colour) for point in _finite(_vertices(line)))
     for dots in axes.collections:
         if isinstance(dots, collections.PathCollection):
             dots.update_scalarmappable()
@@ -213,6 +221,13 @@ def _bars(axes: Any) -> Iterator[tuple[str, float]]:
             heights, edges, _ = patch.get_data()
             for place, height in zip((edges[1:] + edges[:-1]) / 2, heights, strict=True):
                 yield _bar_name(place, {}), float(height)
+        elif isinstance(patch, patches.Polygon):
+            # The outline of a histogram.
+            corners = np.asarray(patch.get_xy())
+            moves = np.diff(corners, axis=0)
+            for (x, y), (width, _) in zip(corners, moves, strict=False):
+                if width > 0 and not moves.prod(axis=1).any():
+                    yield _bar_name(x + width / 2, {}), float(y)
         elif isinstance(patch, patches.Wedge):
             yield str(patch.get_label()), float(patch.theta2 - patch.theta1) / 360
 
@@ -235,12 +250,17 @@ def _bar_name(place: float, names: dict[float, str]) -> str:
     return str(name)
 
 
-def keep_labels_set_in(code: str, value: Any) -> None:
-    """Take out of a plot the labels that a library added, and that this code did not set."""
+def drop_unasked(code: str, value: Any) -> None:
+    """Take out of a plot the labels and error bars that this code did not ask for."""
     for panel in value.panels if isinstance(value, Plot) else ():
         panel.labels = {n: text for n, text in panel.labels.items() if re.search(SETTERS[n], code)}
         if not re.search(SETTERS["legend"], code):
             panel.legend = []
+        if panel.bars and not re.search("err|line", code):
+            # Seaborn's error bars.
+            panel.lines = [
+                line for line in panel.lines if np.ptp(line[:, 0]) and np.ptp(line[:, 1])
+            ]
 
 
 def aspects(plot: Plot) -> dict[str, Plot]:

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from logitlab.checks.calls import chosen
-from logitlab.checks.plots import figures_apart, keep_labels_set_in, read_plot
+from logitlab.checks.plots import drop_unasked, figures_apart, read_plot
 from logitlab.checks.values import WHOLE, Part, decode, difference, encode, parts, uncomparable
 from logitlab.checks.watch import Notebook, watch
 from logitlab.course.secrets import Secrets
@@ -131,7 +131,7 @@ class CallRecorder:
         expected = decode(watched.value)
         if kind := uncomparable(expected):
             raise CourseError(cannot_compare(f"`{call}`", kind))
-        keep_labels_set_in(self.solution, expected)
+        drop_unasked(self.solution, expected)
         return Case(split.text, inputs, expected)
 
     def _title(self, call: str) -> str:

@@ -15,7 +15,7 @@ from IPython import get_ipython
 
 from logitlab.checks import pictures
 from logitlab.checks.names import names_in, plain_python
-from logitlab.checks.plots import keep_labels_set_in
+from logitlab.checks.plots import drop_unasked
 from logitlab.checks.slips.program import Trial, whole_cell
 from logitlab.checks.steps import LineTracer, Steps
 from logitlab.checks.values import Form, Opaque, describe, encode, uncomparable
@@ -102,7 +102,7 @@ def _record_check(exercise: Any, namespace: dict[str, Any], solved: SolvedAnswer
         if kind := uncomparable(seen.values):
             raise CourseError(cannot_compare(f"the example `{example.description}`", kind))
         for value in seen.values.values():
-            keep_labels_set_in(solved.source, value)
+            drop_unasked(solved.source, value)
     recorded = _right_answer(exercise, right, namespace, solved.source)
     return recorded | {"above": solved.above, "given": solved.given, "mistakes": {}}
 

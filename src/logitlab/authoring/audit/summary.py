@@ -14,9 +14,9 @@ from logitlab.authoring.audit.trials import (
     Measure,
     plan,
 )
-from logitlab.course.assignment import Assignment
 from logitlab.course.catalogue import read_catalogue
 from logitlab.course.folder import Course
+from logitlab.grading.prepare import prepare
 from logitlab.grading.reference import check_reference
 from logitlab.runners.runner import best_isolation, open_runner
 from logitlab.support.console import console, with_progress
@@ -35,7 +35,7 @@ def audit(
     exercise: str | None = None,
 ) -> bool:
     """Print each shortfall as it is found, and then a table. Return whether all targets are met."""
-    assignment = Assignment(course, name)
+    assignment = prepare(course, name)
     if exercise and not any(exercise in master.answers for master in assignment.masters.values()):
         raise CourseError(f"{assignment.name} has no answer cell with the id {exercise!r}.")
     private = assignment.course.private
