@@ -52,6 +52,9 @@ WRONG = {
         "plot_clusters": (edited("plot_clusters", ", c=labels", ""), 6, "all its points alike"),
         "inertia_trend": ("inertia_trend = ['a', 'b', 'c']", 0, "should be a single option"),
     },
+    "plot": {
+        "plot_clusters": (edited("plot_clusters", "X[:, 1]", "X[:, 0]"), 5, "Line 3: `ax.scatter"),
+    },
     "nothing": {
         "assign": ("def assign(X, c):\n    return np.zeros(len(X), int)", 0, "[0, 0, 0]"),
         "summarise": ("def summarise(people, labels):\n    return people", 0, "missing the col"),

@@ -199,6 +199,22 @@ def test_a_setting_that_would_be_lost_is_refused_by_name(tmp_path, setting):
         build(course_with(tmp_path, config=f"c.{setting}"), "hw")
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("Assign.force", "GenerateAssignment.force"), ("NbGrader.db_url", "CourseDirectory.db_url")],
+)
+def test_an_obsolete_name_of_a_setting_is_refused_with_the_new_one(tmp_path, old, new):
+    with pytest.raises(CourseError, match=f"Write c.{new} for c.{old}"):
+        course_with(tmp_path, config=f"c.{old} = 'x'")
+
+
+def test_a_course_can_start_with_none_of_our_lessons(tmp_path):
+    command("logitlab", "init", "ours", "--empty", cwd=tmp_path)
+    files = read_tree(tmp_path / "ours")
+    assert files.keys() == {"nbgrader_config.py", "lessons.lock", "private/seed.txt"}
+    assert Course.find(tmp_path / "ours" / "source").assignments() == []
+
+
 def test_a_copy_of_a_course_never_works_on_the_original(tmp_path):
     course_with(tmp_path / "original")
     course_with(tmp_path / "copy", config=f"c.CourseDirectory.root = '{tmp_path / 'original'}'")

@@ -174,7 +174,7 @@ def _panel(axes: Any) -> Panel:
 def _vertices(line: Any) -> Any:
     """Return its points. Dates go by their order, as each library numbers them its own way."""
     points, xs = line.get_xydata(), np.ravel(line.get_xdata())
-    if xs.dtype.kind == "M" or xs.size and hasattr(xs[0], "year"):
+    if xs.dtype.kind == "M" or hasattr(line.axes, "freq") or xs.size and hasattr(xs[0], "year"):
         return np.column_stack([np.unique(points[:, 0], return_inverse=True)[1], points[:, 1]])
     return points
 

@@ -15,13 +15,16 @@ from IPython import get_ipython
 
 from logitlab.checks import pictures
 from logitlab.checks.names import names_in, plain_python
-from logitlab.checks.plots import drop_unasked
+from logitlab.checks.plots import Plot, drop_unasked
 from logitlab.checks.slips.program import Trial, whole_cell
 from logitlab.checks.steps import LineTracer, Steps
 from logitlab.checks.values import Form, Opaque, describe, encode, uncomparable
 from logitlab.checks.watch import restore, watch
 from logitlab.marking.cases import CallRecorder, cannot_compare
 from logitlab.support.errors import CourseError
+
+# Making a figure takes so many calls that the search would otherwise try only a few edits.
+MOST_EFFORT_FOR_A_PLOT = 1000
 
 
 @dataclass
@@ -135,6 +138,8 @@ def _right_answer(
     trial = Trial(namespace, exercise.defines, code)
     runs = [_cost(trial, code, example) for example in exercise.examples]
     steps, effort, draws = zip(*runs, strict=True)
+    if any(isinstance(value, Plot) for seen in right for value in seen.values.values()):
+        effort = tuple(min(each, MOST_EFFORT_FOR_A_PLOT) for each in effort)
     return {
         "examples": [example.description for example in exercise.examples],
         "defines": exercise.defines,
