@@ -98,7 +98,8 @@ def check_students_notebook(assignment, folder: Path) -> None:
         NotebookClient(notebook, startup_timeout=600, allow_errors=True).execute(cwd=str(folder))
         shown = str([cell.get("outputs") for cell in notebook.cells])
         if changes:
-            expect("A wrong answer is told its line", "✗" in shown and "line" in shown.lower())
+            told = str(notebook.cells[-1].outputs)
+            expect("A wrong answer is told its line", "✗" in told and "line 2" in told.lower())
         else:
             expect(
                 "A right notebook passes", "✓" in shown and not ("✗" in shown or "ename" in shown)
