@@ -7,6 +7,7 @@ change what the search finds.
 import ast
 import contextlib
 import copy
+import os
 import re
 import sys
 import warnings
@@ -65,7 +66,8 @@ class Program:
     def edited_at(self, edit: Edit) -> tuple[list[Line], str]:
         """Return the lines that an edit is about, and the part of the code that it replaces."""
         content, columns = self.code.encode(), dict[int, range]()
-        for start, end, _ in edit.changes:
+        for start, end, text in edit.changes:
+            start += _start_of_changed_call(content[start:end].decode(), text)
             above = content[:start].split(b"\n")
             columns[len(above)] = range(len(above[-1]), len(above[-1]) + end - start)
         lines = {line for n in edit.lines for line in self.origin(n, columns.get(n, ()))}
@@ -144,6 +146,13 @@ def is_an_attempt(program: Program) -> bool:
     )
 
 
+def _start_of_changed_call(old: str, new: str) -> int:
+    """Return where in a chain of calls, which may span many lines, the edited one begins."""
+    same = os.path.commonprefix([re.sub("[()]", "", text) for text in (old, new)])
+    dots = [index for index, byte in enumerate(old.encode()) if byte == ord(".")]
+    return dots[same.count(".") - 1] if "." in same and ")." in old else 0
+
+
 def _readable(cell: str) -> str:
     if error := syntax_error(cell):
         raise Unreadable(cell, error)
@@ -211,6 +220,9 @@ def _standardised(found: list[tuple[str, Statement]]) -> Program:
     def pair(cell: str, old: Any, new: Any) -> None:
         if hasattr(new, "lineno") and hasattr(old, "lineno"):
             origins[new.lineno - 1].append((new.col_offset, Line(cell, old.lineno)))
+        if isinstance(new, ast.Attribute) and isinstance(old, ast.Attribute):
+            column = (new.end_col_offset or 0) - len(new.attr)
+            origins[new.lineno - 1].append((column, Line(cell, old.end_lineno or 0)))
         # Before Python 3.12, the parts of an f-string have no reliable positions.
         if not isinstance(new, ast.JoinedStr):
             for children in zip(*map(ast.iter_child_nodes, (old, new)), strict=False):

@@ -103,6 +103,8 @@ class Search:
     that were handed out. Unless the answer `may_draw`, its pictures are left out.
     """
 
+    first_edits_tried = FIRST_EDITS_TRIED
+
     def __init__(
         self,
         namespace: dict[str, Any],
@@ -239,7 +241,7 @@ class Search:
         second = order.index(start.case) + 1
         complete: list[Version] = []
         others: list[Version] = []
-        tries_left = LATER_EDITS_TRIED if start.pointers else FIRST_EDITS_TRIED
+        tries_left = LATER_EDITS_TRIED if start.pointers else self.first_edits_tried
         while queues and tries_left and self._spent < until and len(complete) < MOST_FIXES:
             line = min(queues, key=lambda line: queues[line][0].rank + doubts[line])
             edit = queues[line].popleft()
