@@ -21,6 +21,7 @@ MICROSECONDS = 10**6
 class TimedSearch(Search):
     """Counts its budget in processor time, as one line of pandas costs a thousand of Python."""
 
+    first_edits_tried = 1500
     began = 0.0
 
     def _observe(self, index: int, steps: Steps) -> Observation:

@@ -32,6 +32,8 @@ class Checkpoint:
 class Rerunner:
     """Runs jobs in forks, and keeps the last one's sandbox until it is closed or a worker ends."""
 
+    _sandbox: Sandbox
+
     def __init__(self, assignment: Assignment, pool: WarmPool) -> None:
         self.assignment, self.pool, self._held = assignment, pool, contextlib.ExitStack()
         self._checkpoints: list[Checkpoint] = []

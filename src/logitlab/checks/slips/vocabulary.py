@@ -40,7 +40,7 @@ OPTIONS = {
 STEPS = {
     "str": ("{}.strip()", "{}.lower()", "{}[::-1]"),
     "list dict set": ("sorted({})", "{}[::-1]", "set({})", "len({})", "max({})"),
-    "ndarray": ("{}.copy()", "{}[::-1]", "{}.astype(int)"),
+    "ndarray": ("{}[::-1]", "{}.astype(int)"),
     "int float": ("max({}, 0)",),
     "DataFrame Series": (
         *("{}.copy()", "{}.dropna()", "{}.fillna(0)", "{}.drop_duplicates()", "{}.sort_index()"),
@@ -94,7 +94,7 @@ def steps(place: Place, scope: Scope) -> Rewrites:
     if not (scope.clues.solution and is_value and is_read) or getattr(parent, "func", None) is node:
         return
     value, code = scope.text.whole(node), scope.text.source
-    doubt = 0 if parent is statement else 0.6
+    doubt = 0 if parent is statement else 0.3
     for call in _parts_of(scope.clues.solution):
         if isinstance(call, ast.Call) and (name := routine_name(call)) not in code:
             accessor = ".str" if f".str.{name}" in scope.clues.solution else ""
@@ -109,7 +109,9 @@ def steps(place: Place, scope: Scope) -> Rewrites:
     for kinds, forms in STEPS.items():
         if types.intersection(kinds.split()):
             yield from ((2.2 + doubt, Slip.MISSING, form.format(value)) for form in forms)
-    if parent is statement:
+    if scope.clues.overwrites and isinstance(parent, ast.Assign):
+        yield 1.5, Slip.IN_PLACE, f"{value}.copy()"
+    if parent is statement or isinstance(parent, ast.Tuple):
         for name in dict.fromkeys(re.findall(r"(?<![\w.'])\w+", value)):
             for other in scope.variables(place) if name in scope.assigned else ():
                 yield 2.7, Slip.NAME, re.sub(rf"(?<![\w.']){name}\b", other, value)
