@@ -60,6 +60,7 @@ class LastValue(DisplayHook):
 
 
 class Shell(InteractiveShell):
+    display_formatter: FigureFormatter  # type: ignore[assignment]
     kept = Outputs()
     given: set[str] = set()
     """The file names of the course's own cells."""
@@ -87,7 +88,7 @@ class Shell(InteractiveShell):
 
     def init_display_formatter(self) -> None:
         self.display_formatter = FigureFormatter(parent=self)
-        self.configurables.append(self.display_formatter)
+        self.configurables.append(self.display_formatter)  # type: ignore[arg-type]
 
     def outputs_of_test(self, source: str) -> list[dict[str, Any]]:
         """Return a test's outputs with its error or last value at the end, past any cap."""
