@@ -28,6 +28,7 @@ from logitlab.course.flags import FlagKind
 from logitlab.course.people import Person
 from logitlab.feedback.writer import refresh_feedback
 from logitlab.gradebook.connection import transact
+from logitlab.gradebook.entries import UNKNOWN, Entry, State, WorkVersion, state_of
 from logitlab.gradebook.status import set_flag_cleared
 from logitlab.gradebook.structure import renamed, save_structure
 from logitlab.gradebook.students import find_students, save_students
@@ -240,3 +241,26 @@ def test_marks_follow_a_question_into_another_notebook(tiny_course):
     marks = status(tiny_course).last_marks
     assert WHY not in marks.cells and marks.cells["second", "why"].manual == 1.5
     assert marks.comments == {("second", "why"): "Good."}
+
+
+GRADED = WorkVersion("answer and score", "answer", "files")
+
+
+@pytest.mark.parametrize(
+    "entered, state",
+    [
+        ({}, State.FINAL),
+        ({"finished": False}, State.UNFINISHED),
+        ({"score": None}, State.UNMARKED),
+        ({"out_of": 4}, State.OTHER_MAXIMUM),
+        ({"score": 3}, State.OTHER_MAXIMUM),
+        ({"scored_on": GRADED._replace(files="older")}, State.FINAL),
+        ({"scored_on": GRADED._replace(work="another score")}, State.FINAL),
+        ({"scored_on": GRADED._replace(work="another score", files="older")}, State.OLDER_WORK),
+        ({"scored_on": GRADED._replace(work="another", answer="another")}, State.OLDER_WORK),
+        ({"score": None, "extra": 1, "scored_on": UNKNOWN}, State.OLDER_WORK),
+    ],
+)
+def test_the_state_of_a_mark(entered, state):
+    entry = Entry(**{"score": 1, "finished": True, "scored_on": GRADED, "out_of": 2} | entered)
+    assert state_of(entry, GRADED, 2, None) is state

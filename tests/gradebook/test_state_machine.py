@@ -7,21 +7,17 @@ Only the running of notebooks is replaced. An answer's text names its question a
 import contextlib
 import itertools
 import json
+import random
 import re
 import shutil
-import tempfile
 from dataclasses import dataclass, replace
-from pathlib import Path
-from unittest.mock import patch
 
 import nbformat
+import pytest
 from helpers.lms import read_csv
 from helpers.marking import SCHEME, Marker, answer_cache
 from helpers.plain import DOUBLE, graded_cell
 from helpers.tiny import statuses
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from nbgrader.api import Gradebook
 
 from logitlab.course.assignment import Assignment
@@ -40,7 +36,6 @@ from logitlab.support.errors import CourseError
 from logitlab.support.files import digest, digest_tree, write_tree
 
 STUDENTS, WRITTEN, CODE = ("sample-01", "sample-02"), ("first", "second"), "double"
-student_ids, questions = st.sampled_from(STUDENTS), st.sampled_from([*WRITTEN, CODE])
 ANSWER = re.compile(r"answer_to_([a-z]+)_\d")
 
 
@@ -78,28 +73,16 @@ class Given:
     finished: bool = True
 
 
-class Marking(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.cleanup = contextlib.ExitStack()
-        self.root = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
-        self.cleanup.enter_context(
-            patch(
-                "logitlab.grading.batch.open_grader",
-                lambda assignment, *_: contextlib.nullcontext(CellIdGrader(assignment)),
-            )
-        )
+class Marking:
+    """A course, with a model of what each marker meant. Most methods are one user's step."""
+
+    def __init__(self, root):
+        self.root = root
         self.serial = itertools.count(1)
         self.ids = {"first": "q1", "second": "q2", CODE: "test"}
         self.points = dict.fromkeys(self.ids, 2)
         self.submitted, self.comments, self.files = {}, {}, []
         self.given, self.may_doubt = {}, False
-
-    def teardown(self):
-        self.cleanup.close()
-
-    @initialize(marked=st.booleans())
-    def start(self, marked):
         write_tree(self.root, {"nbgrader_config.py": b"c = get_config()"})
         self.course = Course(self.root)
         self.write_master()
@@ -109,8 +92,6 @@ class Marking(RuleBasedStateMachine):
         self.grade()
         for question in self.ids:
             self.use_the_formgrader(STUDENTS[0], question, with_comment=True)
-            if marked:
-                self.tick_or_override(STUDENTS[1], question, finished=True)
         self.back_up()
 
     def write_master(self):
@@ -141,9 +122,6 @@ class Marking(RuleBasedStateMachine):
         self.comments[comment] = answer
         return comment
 
-    @rule(
-        student=student_ids, question=questions, version=st.integers(0, 2), then_grade=st.booleans()
-    )
     def submit(self, student, question, version, then_grade):
         self.submitted[student][question] = f"answer_to_{question}_{version}"
         cells = [Cell("markdown", text, name) for name, text in self.submitted[student].items()]
@@ -151,12 +129,10 @@ class Marking(RuleBasedStateMachine):
         if then_grade:
             self.grade()
 
-    @rule()
     def grade(self):
         if grade_class(self.course, "hw").graded:
             self.note_structure()
 
-    @rule(renumber=st.booleans(), build=st.booleans())
     def edit_the_master(self, renumber, build):
         if renumber:
             self.ids["first"], self.ids["second"] = self.ids["second"], self.ids["first"]
@@ -167,7 +143,6 @@ class Marking(RuleBasedStateMachine):
             save_structure(Assignment(self.course, "hw"))
             self.note_structure()
 
-    @rule(student=student_ids, question=questions, finished=st.booleans())
     def tick_or_override(self, student, question, finished):
         if not (answer := self.shown(student, question)):
             return
@@ -184,7 +159,6 @@ class Marking(RuleBasedStateMachine):
                 marker.give(0, finished=finished, comment=comment)
             self.given[student, question] = Given(score, answer, out_of, finished)
 
-    @rule(student=student_ids, question=questions, with_comment=st.booleans())
     def use_the_formgrader(self, student, question, with_comment):
         if not (answer := self.shown(student, question)):
             return
@@ -200,7 +174,6 @@ class Marking(RuleBasedStateMachine):
             gradebook.db.commit()
         self.given[student, question] = Given(score, answer, out_of)
 
-    @rule()
     def share_and_mark_offline(self):
         try:
             share(answer_cache(self.course, "hw"), "TA", "question")
@@ -218,9 +191,9 @@ class Marking(RuleBasedStateMachine):
                 meant[mark["comment"]] = Given(mark["points"], answer, question["points"])
         self.files.append((json.dumps(sent), meant))
 
-    @precondition(lambda self: self.files)
-    @rule()
     def import_a_file(self):
+        if not self.files:
+            return
         content, meant = self.files.pop(0)
         (self.root / "marks.json").write_text(content)
         try:
@@ -237,21 +210,17 @@ class Marking(RuleBasedStateMachine):
                     taken.add(comment)
         assert all(comment in printed for comment in meant.keys() - taken)
 
-    @rule()
     def back_up(self):
         self.backup = (self.root / "gradebook.db").read_bytes(), dict(self.given), self.stored
 
-    @rule()
     def restore_the_backup(self):
         content, given, self.stored = self.backup
         (self.root / "gradebook.db").write_bytes(content)
         self.given, self.may_doubt = dict(given), True
 
-    @rule()
     def delete_autograded(self):
         shutil.rmtree(self.root / "autograded", ignore_errors=True)
 
-    @rule(after_grading=st.booleans())
     def export(self, after_grading):
         if after_grading:
             self.grade()
@@ -266,8 +235,7 @@ class Marking(RuleBasedStateMachine):
                 else:
                     assert question == CODE and score == (2 if answer.endswith("0") else 0)
 
-    @invariant()
-    def nothing_is_lost_and_only_what_holds_counts(self):
+    def check(self):
         for student, status in statuses(self.course, "hw").items():
             for question, (name, out_of) in self.stored.items():
                 given, mark = (
@@ -284,7 +252,35 @@ class Marking(RuleBasedStateMachine):
             assert all(self.comments[each] in page for each in re.findall(r"Comment \d+\.", page))
 
 
-TestMarking = Marking.TestCase
-TestMarking.settings = settings(
-    max_examples=8, stateful_step_count=20, suppress_health_check=list(HealthCheck)
-)
+def random_step(rng):
+    """Return a method's name and its arguments."""
+    student, question = rng.choice(STUDENTS), rng.choice([*WRITTEN, CODE])
+    first, second = rng.random() < 0.6, rng.random() < 0.5
+    weights = {
+        ("submit", student, question, rng.randrange(2), first): 6,
+        ("grade",): 6,
+        ("edit_the_master", first, second): 3,
+        ("tick_or_override", student, question, first): 5,
+        ("use_the_formgrader", student, question, first): 4,
+        ("share_and_mark_offline",): 2,
+        ("import_a_file",): 3,
+        ("back_up",): 2,
+        ("restore_the_backup",): 2,
+        ("delete_autograded",): 1,
+        ("export", first): 3,
+    }
+    return rng.choices(list(weights), list(weights.values()))[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_order_of_steps_keeps_every_mark_with_its_work(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(
+        "logitlab.grading.batch.open_grader",
+        lambda assignment, *_: contextlib.nullcontext(CellIdGrader(assignment)),
+    )
+    rng, marking = random.Random(seed), Marking(tmp_path)
+    for _ in range(40):
+        name, *arguments = random_step(rng)
+        print(name, *arguments)  # Shown if the test fails.
+        getattr(marking, name)(*arguments)
+        marking.check()
