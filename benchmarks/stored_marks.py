@@ -2,8 +2,8 @@
 
     python benchmarks/stored_marks.py [--record] [ASSIGNMENT [EXERCISE]]
 
-The answers are those in the catalogue, in answers/ and in plain_course/. They go through the
-`logitlab` commands, and their marks come from nbgrader's gradebook.
+The answers are those in the catalogue, answers/, pairs.json and plain_course/. They go through
+the `logitlab` commands, and their marks come from nbgrader's gradebook.
 """
 
 import argparse
@@ -81,7 +81,7 @@ def new_course(root: Path, name: str) -> None:
                 and not {"picture", "experiment"} & set(cell.metadata.get("tags", []))
             ]
             nbformat.write(master, source / f"{stem}.ipynb")
-    logitlab(root, "build", name)
+    logitlab(root, "build", name, "--no-trial")
 
 
 class Assignment:
@@ -152,6 +152,9 @@ def lesson_answers(lesson: Assignment) -> Iterator[Answer]:
                 digest = hashlib.sha256(entry["source"].encode()).hexdigest()[:8]
                 name = f"{path.stem}: {digest}"
                 yield Answer(lesson.name, entry["exercise"], name, entry["source"])
+    for name, entry in json.loads((HERE / "pairs.json").read_bytes())["answers"].items():
+        if entry["assignment"] == lesson.name:
+            yield Answer(lesson.name, entry["exercise"], f"pairs: {name}", entry["source"])
 
 
 def mark_groups(lesson: Assignment, groups: list[list[Answer]]) -> Marks:
