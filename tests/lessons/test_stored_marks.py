@@ -6,6 +6,7 @@ benchmarks/stored_marks.py shows that they are the marks which the grader gives.
 import pytest
 import stored_marks
 from helpers.tiny import REPOSITORY
+from ranking import ranked_pairs
 
 from logitlab.course.catalogue import read_catalogue
 from logitlab.notebook.master import read_masters
@@ -34,6 +35,11 @@ def test_missing_the_main_job_earns_something_but_at_most_half(assignment):
     known = list(catalogued(assignment))
     assert sum(entry.main for entry, _, _ in known) > 5
     assert [each[0].name for each in known if not is_fair(*each)] == []
+
+
+def test_the_better_of_two_answers_nearly_always_earns_more():
+    pairs = ranked_pairs()
+    assert sum(better <= worse for better, worse, _ in pairs) <= 0.05 * len(pairs)
 
 
 @pytest.fixture

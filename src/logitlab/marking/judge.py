@@ -173,7 +173,8 @@ class Judge:
             count = len(fix.pointers)
             if fix.mends is Mends.ALL or count <= edits:
                 edited = runner.run(replace(version, fix=fix.code)).verdict
-                floor = max(floor, part_marks.slip_floor(share, count, edited.score))
+                if part_marks.edit_counts(edited.score, points, bool(findings.evidence.error)):
+                    floor = max(floor, part_marks.slip_floor(share, count, edited.score))
                 if edited.passed:
                     accepted.append(replace(fix, mends=Mends.ALL))
                     if findings.passes_check:

@@ -21,6 +21,14 @@ def slip_floor(slip_share: float, edits: int, edited_score: float) -> float:
     return slip_share**edits * edited_score
 
 
+def edit_counts(edited_score: float, points: float, had_crashed: bool) -> bool:
+    """Return whether an edit shows work that the criteria couldn't see.
+
+    Where the code already ran, an edit that earns half or less may only have been lucky.
+    """
+    return had_crashed or edited_score > points / 2
+
+
 def edits_that_pay(slip_share: float, score: float, points: float) -> int:
     """Return the most edits that could still raise this score."""
     counts = range(1, MOST_EDITS + 1)
