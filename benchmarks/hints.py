@@ -34,7 +34,6 @@ from logitlab.support.parallel import in_parallel
 PAIRS_AN_ASSIGNMENT = 40
 # The first whose words are in a reason is its kind.
 EVIDENCE = {
-    "An edit that mends a part": "part of it right",
     "Edits in several places, each of which mends it": "any one of these places",
     "Two or three edits together": "Small changes in these",
     "One edit": "A small change here",

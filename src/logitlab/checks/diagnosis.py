@@ -52,7 +52,7 @@ class Evidence:
     def plain(self) -> dict[str, Any]:
         """Return it as plain data, for the grader."""
         fixes = [
-            (fix.code, [(p.slip.name, p.lines, p.part) for p in fix.pointers], int(fix.mends))
+            (fix.code, [(p.slip.name, p.lines, p.part) for p in fix.pointers], fix.is_whole)
             for fix in self.fixes
         ]
         return vars(self) | {"fixes": fixes}

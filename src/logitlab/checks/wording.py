@@ -12,7 +12,7 @@ from IPython.display import display
 from .diagnosis import Evidence
 from .slips.edit import Slip
 from .slips.program import Line
-from .slips.search import MOST_FIXES, Mends, Pointer
+from .slips.search import MOST_FIXES, Pointer
 
 # These state a fact about the code, which says more than a hint written for its results.
 FACTS_OF_THE_CODE = {Slip.DISCARDED, Slip.UNUSED, Slip.MISNAMED, Slip.RETURN, Slip.LOOP}
@@ -48,7 +48,7 @@ def explain(evidence: Evidence, hint: str, cell: str) -> Reason:
     if not fixes:
         lines = [crash] if crash else []
         sentences = [f"It stops at l{each[1:]}" for each in quoted(lines, cell)]
-        is_open = evidence.label and evidence.is_about_the_example
+        is_open = evidence.label and not evidence.complaint.startswith("this should be true")
         sentences += filter(None, [evidence.crash or general or (BY_HAND if is_open else "")])
         return Reason(sentences, lines, f"raises {evidence.error}" if evidence.error else "")
 
@@ -73,19 +73,18 @@ def explain(evidence: Evidence, hint: str, cell: str) -> Reason:
 
 def _fixes_to_show(evidence: Evidence, *, is_catalogued: bool) -> tuple[list[list[Pointer]], bool]:
     """Return the edits of each fix that tell where a slip is, and whether they are all it takes."""
-    mends = max((fix.mends for fix in evidence.fixes), default=Mends.NOTHING)
-    fixes = [fix.pointers for fix in evidence.fixes if mends and fix.mends == mends]
+    fixes = [fix.pointers for fix in evidence.fixes if fix.is_whole]
     fixes = [pointers for pointers in fixes if all(each.lines for each in pointers)]
     if len(fixes) >= MOST_FIXES:
         # So many places would do that the true one may not be among them.
         return [], False
-    if not fixes or mends is Mends.ALL and len(fixes[0]) == 1:
+    if not fixes or len(fixes[0]) == 1:
         return fixes, True
     if is_catalogued:
         # The results are those of one mistake, so these edits may only make up for it.
         return [], False
     telling = [[each for each in pointers if each.slip not in FIT_ANYWHERE] for pointers in fixes]
-    return list(filter(None, telling)), mends is Mends.ALL and telling == fixes
+    return list(filter(None, telling)), telling == fixes
 
 
 def _advice(pointer: Pointer, evidence: Evidence, hint: str) -> str:

@@ -13,7 +13,6 @@ from logitlab.checks import wording
 from logitlab.checks.diagnosis import Evidence
 from logitlab.checks.names import ANY_NAME, names_in, plain_python, statements, without_layout
 from logitlab.checks.slips.program import whole_cell
-from logitlab.checks.slips.search import Mends
 from logitlab.checks.values import decode
 from logitlab.marking.asserts import error_in
 from logitlab.marking.vetting import StudentCode, vetted_evidence
@@ -110,7 +109,7 @@ class CauseFinder:
         if re.search(r"\d", evidence.crash):
             # A size or a position may be a hidden input's.
             evidence.crash = ""
-        fixes, evidence.fixes = [fix for fix in evidence.fixes if fix.mends is Mends.ALL], []
+        fixes, evidence.fixes = [fix for fix in evidence.fixes if fix.is_whole], []
         for fix in fixes:
             again = self._rerun(right | {answer: fix.code}, answer, to_pass, stop_at=to_pass)
             if again.verdicts.keys() >= {*judges} and to_pass.isdisjoint(again.lost):

@@ -12,7 +12,6 @@ from logitlab.checks.diagnosis import Evidence
 from logitlab.checks.exercise import is_claim
 from logitlab.checks.known import RESULTS_FILE
 from logitlab.checks.slips.program import is_blank
-from logitlab.checks.slips.search import Fix, Mends
 from logitlab.checks.values import brief, decode, describe
 from logitlab.marking import probes
 from logitlab.marking.attempt import AnswerVersion, Attempt, HiddenTestRunner
@@ -49,15 +48,6 @@ class Findings:
         reason = wording.explain(self.evidence, self.hint, self.cell)
         cause = "not written" if self.is_blank else reason.cause
         return replace(reason, sentences=[*self.symptom, *reason.sentences], cause=cause)
-
-    def with_accepted(self, accepted: list[Fix]) -> "Findings":
-        """Return these findings, now that it is known which fixes pass the hidden test."""
-        fixes = accepted
-        if not (accepted or self.passes_check):
-            # One edit that mends the examples has still mended something.
-            single = (fix for fix in self.evidence.fixes if len(fix.pointers) == 1)
-            fixes = [replace(fix, mends=min(fix.mends, Mends.SOME)) for fix in single]
-        return replace(self, evidence=replace(self.evidence, fixes=fixes))
 
 
 def investigate(

@@ -8,7 +8,7 @@ from typing import Any
 from logitlab.checks.crashes import character_name
 from logitlab.checks.diagnosis import STAND_IN
 from logitlab.checks.names import names_in, plain_python
-from logitlab.checks.slips.search import Fix, Mends
+from logitlab.checks.slips.search import Fix
 from logitlab.checks.slips.syntax import pasted_character, retyped
 from logitlab.course.secrets import Secrets
 from logitlab.marking import part_marks, probes
@@ -171,15 +171,15 @@ class Judge:
         floor, accepted = 0.0, list[Fix]()
         for fix in findings.evidence.fixes:
             count = len(fix.pointers)
-            if fix.mends is Mends.ALL or count <= edits:
+            if fix.is_whole or count <= edits:
                 edited = runner.run(replace(version, fix=fix.code)).verdict
                 if part_marks.edit_counts(edited.score, points, bool(findings.evidence.error)):
                     floor = max(floor, part_marks.slip_floor(share, count, edited.score))
                 if edited.passed:
-                    accepted.append(replace(fix, mends=Mends.ALL))
+                    accepted.append(replace(fix, is_whole=True))
                     if findings.passes_check:
                         break
-        findings = findings.with_accepted(accepted)
+        findings.evidence.fixes = accepted
         if findings.is_main_mistake:
             return Cause(findings)
         one_edit = next((fix.code for fix in accepted if len(fix.pointers) == 1), "")

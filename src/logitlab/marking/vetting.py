@@ -14,7 +14,7 @@ from logitlab.checks.crashes import EXPLANATIONS, UNREADABLE
 from logitlab.checks.diagnosis import FACTS, SYNTAX_ERROR, Evidence
 from logitlab.checks.slips.edit import Slip
 from logitlab.checks.slips.program import Line, whole_cell
-from logitlab.checks.slips.search import MOST_EDITS, MOST_FIXES, Fix, Mends, Pointer
+from logitlab.checks.slips.search import MOST_EDITS, MOST_FIXES, Fix, Pointer
 
 LONGEST_TEXT = 600
 MOST_LINES = 12
@@ -92,10 +92,10 @@ def _is_stock_sentence(sentence: str, sources: list[str]) -> bool:
 
 def _fix(reported: Any, code: StudentCode) -> Fix | None:
     match reported:
-        case (str(source), list(pointers), int(mends)) if 0 <= mends <= Mends.ALL:
+        case (str(source), list(pointers), bool(is_whole)):
             vetted = [pointer for each in pointers if (pointer := _pointer(each, code))]
             if 0 < len(vetted) == len(pointers) <= MOST_EDITS:
-                return Fix(source, vetted, Mends(mends))
+                return Fix(source, vetted, is_whole)
     return None
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import permutations
 from typing import NamedTuple
 
 from .edit import Slip
@@ -119,6 +120,11 @@ def _regrouped(node: ast.expr, scope: Scope) -> Iterator[str]:
         case ast.Call(function, [ast.BinOp(left, op, right)], []) if type(op) in SYMBOLS:
             yield f"{text(function)}({text(left)}) {SYMBOLS[type(op)]} {whole(right)}"
             yield f"{whole(left)} {SYMBOLS[type(op)]} {text(function)}({text(right)})"
+        case ast.Call(args=arguments) if any(isinstance(each, ast.BinOp) for each in arguments):
+            for inner_sum in arguments:
+                if isinstance(inner_sum, ast.BinOp) and isinstance(inner_sum.op, ast.Add):
+                    for kept, moved in permutations((inner_sum.left, inner_sum.right)):
+                        yield f"{text(node).replace(text(inner_sum), text(kept), 1)} + {whole(moved)}"
         case ast.Call(outer, [ast.Call(inside, [argument], [])], []):
             yield f"{text(inside)}({text(outer)}({text(argument)}))"
         case ast.UnaryOp(ast.USub(), ast.BinOp() as operand):

@@ -143,6 +143,8 @@ def arguments(place: Place, scope: Scope) -> Rewrites:
             yield from ((1.5, Slip.AXIS, call(given, f"axis={axis}")) for axis in (0, 1))
         elif "keepdims" not in named:
             yield 2, Slip.AXIS, call(given, "keepdims=True")
+    if routine == "ones" and node.args and isinstance(node.args[0], ast.Tuple):
+        yield 1.5, Slip.ROUTINE, f"np.eye(*{given[0]})"
     if routine == "choice":
         yield 2, Slip.ARGUMENTS, call(given, "replace=False")
     if routine in ("zeros", "ones", "empty", "randn", "rand", "normal") and given:

@@ -6,7 +6,6 @@ It is bounded by a count of steps and never by time, so that it ends alike on ev
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from enum import IntEnum
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -35,7 +34,7 @@ MOST_FIXES = 4
 RIVALS_RANK, RIVALS_TRIED, RIVALS_BUDGET = 1.5, 30, 16_000
 FIRST_EDITS_TRIED, LATER_EDITS_TRIED, TRIED_AFTER_PROGRESS = 260, 110, 60
 LEADS_FOLLOWED = 3
-LIKELY, LIKELIEST = 2.5, 1.6
+LIKELIEST = 1.6
 READINGS_TRIED = 6
 # How far a result is from the right one. Wrong numbers are from 1 to 2.
 CRASHED, REFUSED, MISSHAPEN = 1000, 100, 3
@@ -65,19 +64,12 @@ class Pointer(NamedTuple):
     part: str = ""
 
 
-class Mends(IntEnum):
-    NOTHING = 0
-    """It only takes the answer further, or nearer."""
-    SOME = 1
-    """It makes a wrong result exactly right."""
-    ALL = 2
-
-
 @dataclass
 class Fix:
     code: str
     pointers: list[Pointer]
-    mends: Mends
+    is_whole: bool
+    """Whether it passes every case. Otherwise it can earn marks, but is no evidence of a line."""
 
 
 @dataclass
@@ -163,7 +155,7 @@ class Search:
                 version = self._watched(program, pointers, self._order[0], BUDGET)
                 versions.append(self._try(version.program, pointers, self._order))
                 if not versions[-1].gaps:
-                    return [_fix(versions[-1], Mends.ALL)]
+                    return [_fix(versions[-1])]
         best = sorted(versions, key=self._distance)[:1]
         return self._descend(best, edits, budget) if best else []
 
@@ -200,7 +192,7 @@ class Search:
 
     def _descend(self, level: list[Version], edits: int, budget: int) -> list[Fix]:
         """Try single edits, and then build on those that came nearest."""
-        start, partial = level[0], [_fix(each, Mends.NOTHING) for each in level if each.pointers]
+        start, partial = level[0], [_fix(each) for each in level if each.pointers]
         while level and len(level[0].pointers) < edits and self._spent < budget:
             is_last = len(level[0].pointers) == edits - 1
             until = budget if is_last else self._spent + (budget - self._spent) * 0.55
@@ -212,18 +204,15 @@ class Search:
                 share = (until - self._spent) / min(2, len(level) - position)
                 complete, others = self._one_edit(version, self._spent + share)
                 if complete:
-                    return [_fix(each, Mends.ALL) for each in complete]
+                    return [_fix(each) for each in complete]
                 gains = ((self._gain(version, each), each) for each in others)
                 leads += [(each.rank - gain, each) for gain, each in gains if gain]
                 if self._spent > until:
                     break
             ranked = [version for _, version in sorted(leads, key=lambda each: each[0])]
             level = _distinct(ranked)[:LEADS_FOLLOWED]
-            if level and len(level[0].pointers) == 1 and _is_telling(start, level[0]):
-                alike = [each for each in ranked if _outcome(each) == _outcome(level[0])]
-                partial += [_fix(each, Mends.SOME) for each in _rivals(alike)]
-            elif level and ("" in start.gaps or _mends(start, level[0])):
-                partial.append(_fix(level[0], Mends.NOTHING))
+            if level and ("" in start.gaps or _mends(start, level[0])):
+                partial.append(_fix(level[0]))
         return partial
 
     def _one_edit(self, start: Version, until: float) -> tuple[list[Version], list[Version]]:
@@ -266,8 +255,7 @@ class Search:
                     queues.pop(line, None)
                     tries_left = min(tries_left, RIVALS_TRIED)
                     until = min(until, self._spent + RIVALS_BUDGET)
-                    # A rival most often sets what this line reads, or reads what it sets.
-                    doubts = {n: 0 if start.program.are_linked(n, line) else 1 for n in doubts}
+                    doubts = _likely_rivals_first(start.program, edit, queues)
                 continue
             others.append(version)
             doubts[line] += _doubt(start, version)
@@ -276,7 +264,8 @@ class Search:
             # A case that has stopped one edit is likely to stop the next.
             if order.index(version.case) > second:
                 order.insert(second, order.pop(order.index(version.case)))
-        return complete if self._wrong else _rivals(complete), others
+        places = {each.pointers[-1].lines: each for each in reversed(complete)}
+        return complete if self._wrong else list(places.values())[::-1], others
 
     def _try(self, program: Program, pointers: list[Pointer], order: list[int]) -> Version:
         """Run a version until it fails a case."""
@@ -371,8 +360,8 @@ class Search:
         return Pointer(edit.slip, tuple(written), part)
 
 
-def _fix(version: Version, mends: Mends) -> Fix:
-    return Fix(version.program.code, version.pointers, mends)
+def _fix(version: Version) -> Fix:
+    return Fix(version.program.code, version.pointers, not version.gaps)
 
 
 def _mends(start: Version, version: Version) -> bool:
@@ -380,23 +369,32 @@ def _mends(start: Version, version: Version) -> bool:
     return version.case != start.case or version.gaps.keys() < start.gaps.keys()
 
 
+def _likely_rivals_first(
+    program: Program, found: Edit, queues: dict[int, deque[Edit]]
+) -> dict[int, float]:
+    """Move the same edit of a linked line to the front of its queue, and return each line's doubt.
+
+    A line is linked if it sets what the edited one reads, or reads what that one sets.
+    """
+    content = program.code.encode()
+
+    def added(edit: Edit) -> str:
+        start, end, text = edit.changes[0]
+        return text.replace(content[start:end].decode(), "")
+
+    linked = [line for line in queues if program.are_linked(line, found.lines[0])]
+    for line in linked:
+        same = [
+            each for each in queues[line] if each.slip is found.slip and added(each) == added(found)
+        ]
+        queues[line].extendleft(each._replace(rank=found.rank - 1) for each in same[::-1])
+    return {line: 0 if line in linked else 1 for line in queues}
+
+
 def _is_a_rival(edit: Edit, found: Version) -> bool:
     """Return whether an edit is about as likely. A step can be added almost anywhere."""
     margin = RIVALS_RANK / 3 if edit.slip is Slip.MISSING else RIVALS_RANK
     return edit.rank <= found.rank + margin
-
-
-def _is_telling(start: Version, version: Version) -> bool:
-    """Return whether a likely edit does what chance hardly does: mend a case, or some numbers."""
-    slip = version.pointers[0].slip
-    if version.rank >= LIKELY or slip is Slip.MISSING:
-        return False
-    if version.case != start.case or REFUSED in start.gaps.values() and slip is Slip.IN_PLACE:
-        return True
-    mended = (start.seen.values.get(label) for label in start.gaps.keys() - version.gaps.keys())
-    return _mends(start, version) and any(
-        isinstance(each, float | np.ndarray | list) for each in mended
-    )
 
 
 def _doubt(start: Version, version: Version) -> float:
@@ -418,14 +416,6 @@ def _distinct(versions: list[Version]) -> list[Version]:
     for version in versions:
         firsts.setdefault(_outcome(version), version)
     return list(firsts.values())
-
-
-def _rivals(versions: list[Version]) -> list[Version]:
-    """Return one for each place, of those that do the same good."""
-    places: dict[tuple[Line, ...], Version] = {}
-    for version in versions:
-        places.setdefault(version.pointers[-1].lines, version)
-    return list(places.values())[:MOST_FIXES]
 
 
 def gaps(example: Example, got: Observation, expected: Observation) -> dict[str, float]:
