@@ -143,7 +143,10 @@ def edited(answer: Answer, edits: list[list[str]]) -> Answer | None:
 
 
 def share(label: str, outcomes: list[bool]) -> None:
-    print(f"  {label}: {sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / len(outcomes):.0%})")
+    if outcomes:
+        print(
+            f"  {label}: {sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / len(outcomes):.0%})"
+        )
 
 
 def evidence(result: CellResult) -> str:
@@ -160,8 +163,8 @@ def summarise(marked: list[Marked]) -> None:
     elsewhere = [bool(r.lines) and not m.points_at_fault for m, r in caught]
     share("With only other lines marked (read these with --list)", elsewhere)
     for kind in EVIDENCE:
-        if own := [each.points_at_fault for each, result in caught if evidence(result) == kind]:
-            share(f"  {kind}, with a faulty line", own)
+        own = [each.points_at_fault for each, result in caught if evidence(result) == kind]
+        share(f"  {kind}, with a faulty line", own)
     share("Given 0", [each.score == 0 for each in wrong])
     if seconds := sorted(each.check_seconds for each in wrong if each.check_seconds):
         middle, longest = seconds[len(seconds) // 2], seconds[-1]

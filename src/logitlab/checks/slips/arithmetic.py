@@ -124,7 +124,8 @@ def _regrouped(node: ast.expr, scope: Scope) -> Iterator[str]:
             for inner_sum in arguments:
                 if isinstance(inner_sum, ast.BinOp) and isinstance(inner_sum.op, ast.Add):
                     for kept, moved in permutations((inner_sum.left, inner_sum.right)):
-                        yield f"{text(node).replace(text(inner_sum), text(kept), 1)} + {whole(moved)}"
+                        call = text(node).replace(text(inner_sum), text(kept), 1)
+                        yield f"{call} + {whole(moved)}"
         case ast.Call(outer, [ast.Call(inside, [argument], [])], []):
             yield f"{text(inside)}({text(outer)}({text(argument)}))"
         case ast.UnaryOp(ast.USub(), ast.BinOp() as operand):

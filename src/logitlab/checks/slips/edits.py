@@ -82,9 +82,9 @@ def _expression_edits(scope: Scope, lines: set[int]) -> Iterator[Edit]:
         if len(group) > 1 and all(
             a.end <= b.start for a, b in zip(changes, changes[1:], strict=False)
         ):
-            lines = tuple(dict.fromkeys(edit.lines[0] for edit in group))
+            firsts = tuple(dict.fromkeys(edit.lines[0] for edit in group))
             yield Edit(
-                group[0].rank + (-0.1 if len(lines) == 1 else 0.1), slip, lines, tuple(changes)
+                group[0].rank + (-0.1 if len(firsts) == 1 else 0.1), slip, firsts, tuple(changes)
             )
 
 

@@ -253,8 +253,8 @@ class Search:
                 # Without a right result to compare with, the next edit of this line may be the one.
                 if not self._wrong:
                     queues.pop(line, None)
-                    tries_left = min(tries_left, RIVALS_TRIED)
-                    until = min(until, self._spent + RIVALS_BUDGET)
+                    if len(complete) == 1:
+                        tries_left, until = RIVALS_TRIED, self._spent + RIVALS_BUDGET
                     doubts = _likely_rivals_first(start.program, edit, queues)
                 continue
             others.append(version)

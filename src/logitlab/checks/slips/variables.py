@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations
 
 import numpy as np
 
@@ -135,12 +135,11 @@ def _counterparts(scope: Scope) -> Iterator[tuple[float, dict[str, str]]]:
                 if len(used) == 1 and not _misfit(old := used.pop(), new, scope) and old != new:
                     yield 0.9, {old: new}
     neighbours = list(pairwise(scope.assigned))[: 2 * MOST_VARIABLES]
-    for old in neighbours:
-        for new in neighbours:
-            if not {*old} & {*new} and all(
-                _misfit(*p, scope) < 1 for p in zip(old, new, strict=True)
-            ):
-                yield 1.6, dict(zip(old, new, strict=True))
+    for used_pair, meant_pair in permutations(neighbours, 2):
+        mapping = dict(zip(used_pair, meant_pair, strict=True))
+        fits = all(_misfit(*each, scope) < 1 for each in mapping.items())
+        if fits and not {*used_pair} & {*meant_pair}:
+            yield 1.6, mapping
 
 
 def quoted_keys(place: Place, scope: Scope) -> Rewrites:
