@@ -74,6 +74,7 @@ def test_what_is_banned_is_the_assignments_own_setting():
         "from scipy import special\nf = lambda z: special.expit(z)",
         "def f(z):\n    from scipy.special import expit\n    return expit(z)",
         "def f(z):\n    import scipy.special as s\n    return [s.expit(v) for v in z]",
+        "def f(z):\n    from scipy.special import expit\n    return list(map(expit, z))",
         "def f(z):\n    import scipy\n    return scipy.special.expit(z)",
         "from scipy.special import expit\ndef g(z): return expit(z)\ndef f(z): return g(z)",
         "from scipy.special import expit\ndef f(z, g=expit): return g(z)",

@@ -8,6 +8,7 @@ import contextlib
 import dis
 import functools
 import inspect
+import re
 import sys
 import sysconfig
 from collections.abc import Collection, Iterator
@@ -127,18 +128,17 @@ def _used(code: CodeType, scope: dict[str, Any], imported: dict[str, Any]) -> It
             whole = module.endswith(f".{op.argval}")
             current = Imported(module if whole else f"{module}.{op.argval}")
         elif op.opname.startswith("STORE_") and isinstance(current, Imported):
-            imported[op.argval[0] if isinstance(op.argval, tuple) else op.argval] = current
+            imported[op.argval] = current
             current = None
         elif op.opname not in ("EXTENDED_ARG", "SWAP", "POP_TOP"):
             if isinstance(current, Imported):
                 yield _lookup(current)
             yield current
-            name = op.argval[-1] if isinstance(op.argval, tuple) and op.argval else op.argval
             current = None
             if op.opname.startswith(("LOAD_GLOBAL", "LOAD_NAME")):
-                current = imported.get(name, scope.get(name))
+                current = imported.get(op.argval, scope.get(op.argval))
             elif op.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
-                current = imported.get(name)
+                current = imported.get(op.argval)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _used(constant, scope, imported)
@@ -146,7 +146,16 @@ def _used(code: CodeType, scope: dict[str, Any], imported: dict[str, Any]) -> It
 
 @functools.lru_cache(maxsize=256)
 def _instructions(code: CodeType) -> list[dis.Instruction]:
-    return list(dis.get_instructions(code))
+    """Return the code's instructions. Python 3.13 joins some in pairs, which are split again."""
+    single = []
+    for op in dis.get_instructions(code):
+        parts = re.findall("(?:LOAD|STORE)_FAST", op.opname)
+        if len(parts) == 2:
+            pairs = zip(parts, op.argval, strict=True)
+            single += [op._replace(opname=part, argval=name) for part, name in pairs]
+        else:
+            single.append(op)
+    return single
 
 
 def _origin(item: Any) -> str:

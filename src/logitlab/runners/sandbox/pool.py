@@ -34,7 +34,8 @@ class WarmPool:
         self._stage = base / "stage"
         self._warm: dict[str, Process] = {}
         self._own: dict[tuple[int, str], Process] = {}
-        self._turn = multiprocessing.Lock()
+        # The default kind, from Python 3.14, starts a process to track it.
+        self._turn = multiprocessing.get_context("fork").Lock()
         self.leading_outputs: dict[str, dict[str, list[Output]]] = {}
         """By notebook and cell id, for the cells that have run before any fork."""
         self.pictures: dict[str, str] = {}
