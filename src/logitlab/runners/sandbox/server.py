@@ -210,4 +210,8 @@ def _restart_thread_pools() -> None:
 if __name__ == "__main__":
     # Finding libseccomp is slow, and the grader is still loading its own libraries.
     seccomp_problem()
+    # Python 3.14's default can't run a notebook's functions. After set_start_method, a student's
+    # own call of it would fail.
+    defaults = vars(multiprocessing.context)["_default_context"]
+    defaults._default_context = multiprocessing.get_context("fork")
     Server(socket.socket(fileno=int(sys.argv[1]))).serve()
