@@ -60,7 +60,8 @@ class MarkingHandler(JupyterHandler):
             self.set_status(409)
             self.set_header("Content-Type", "text/plain; charset=utf-8")
             content = str(error)
-        await self.finish(content.encode(errors="replace"))
+        # Not awaited, as that raises if the marker has left the page.
+        self.finish(content.encode(errors="replace"))
 
 
 def _jupyter_server_extension_points() -> list[dict[str, str]]:
