@@ -1,19 +1,25 @@
-"""Take a generated class from download to export on another Python, with accents and long paths.
+"""Run logitlab as its users do, on another Python, in Firefox or on a JupyterHub.
 
-    python benchmarks/platforms.py wine python.exe    Windows's Python, under Wine
-    python benchmarks/platforms.py python3.14
-
-The argument is the command that starts that Python, which must have logitlab installed.
-With none, this Python is used.
+python benchmarks/platforms.py [wine python.exe]
+    From download to export, with accents and long paths. The arguments start the Python to
+    try, which must have logitlab. With none, this one is used.
+python benchmarks/platforms.py --firefox
+    The marking page, live and as a file. Needs Firefox and `pip install marionette_driver`.
+python benchmarks/platforms.py --hub STUDENTS_PYTHON
+    From Fetch to feedback. Needs root, Chromium and configurable-http-proxy. Both Pythons must
+    have jupyterhub and be readable by all. The student's has nbgrader, but no logitlab.
 """
 
+import argparse
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from zipfile import ZipFile
 
+REPOSITORY = Path(__file__).parents[1]
 ASSIGNMENT = "signs"
 SHEET = """\
 OrgDefinedId,Username,Last Name,First Name,Signs Points Grade,End-of-Line Indicator
@@ -121,7 +127,35 @@ def check_this_python() -> None:
     print("All passed.")
 
 
+def check_in_a_browser(students_python: Path | None, pictures: Path) -> None:
+    sys.path.append(str(REPOSITORY / "tests"))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        root = shutil.copytree(REPOSITORY / "tests" / "tiny", scratch / "course")
+        shutil.copy(REPOSITORY / "nbgrader_config.py", root)
+        if students_python:
+            import platforms_hub
+
+            platforms_hub.check(root, scratch, pictures, students_python.absolute())
+        else:
+            import platforms_firefox
+
+            platforms_firefox.check(root, scratch, pictures)
+    print(f"All passed. Screenshots are in {pictures}.")
+
+
 if __name__ == "__main__":
-    if command := sys.argv[1:]:
-        sys.exit(subprocess.run([*command, __file__]).returncode)
-    check_this_python()
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--firefox", action="store_true")
+    place.add_argument("--hub", type=Path, metavar="STUDENTS_PYTHON")
+    parser.add_argument("python", nargs=argparse.REMAINDER)
+    options = parser.parse_args()
+    if options.firefox or options.hub:
+        check_in_a_browser(options.hub, Path(tempfile.mkdtemp(prefix="screenshots-")))
+    elif options.python:
+        sys.exit(subprocess.run([*options.python, __file__]).returncode)
+    else:
+        check_this_python()
