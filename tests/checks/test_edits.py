@@ -10,11 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logitlab.checks.crashes import explain_crash
+from logitlab.checks.exercise import Example
 from logitlab.checks.lineage import defining_cell
 from logitlab.checks.names import plain_python
 from logitlab.checks.slips.edits import small_edits
 from logitlab.checks.slips.program import syntax_error
 from logitlab.checks.slips.scope import Clues
+from logitlab.checks.slips.search import Case, Search
 from logitlab.checks.slips.syntax import retyped, syntax_edits
 from logitlab.checks.steps import Endless, Steps
 from logitlab.course.result import CellResult
@@ -90,6 +92,24 @@ def test_a_crash_is_put_in_a_teachers_words(code, words):
     with pytest.raises(Exception) as raised:
         exec(code, {"np": np})
     assert words in explain_crash(raised.value)
+
+
+def test_an_answer_that_is_a_plot_is_searched_with_its_drawing():
+    def notebook(cell):
+        namespace = {"__name__": "__main__", "In": [cell]}
+        exec(cell, namespace)
+        return namespace
+
+    right = (
+        "from matplotlib.figure import Figure\ndef draw(x, y):\n    ax = Figure().subplots()\n"
+        "    ax.scatter(x, y)\n    return ax"
+    )
+    wrong = right.replace("scatter(x, y)", "scatter(y, x)")
+    example = Example("", lambda nb: {"": nb.draw([1, 2], [5, 3])}, 1e-5, 1e-6, False, "")
+    cases = [Case(example, example.observe(notebook(right)), steps=5, effort=5000)]
+    search = Search(notebook(wrong), ["draw"], wrong, cases, may_draw=True)
+    lines = [line.number for fix in search.fixes([0]) for line in fix.pointers[0].lines]
+    assert search.error is None and 4 in lines
 
 
 def test_an_endless_loop_is_cut_at_the_same_step_whatever_it_catches():

@@ -179,7 +179,10 @@ class Judge:
                     accepted.append(replace(fix, is_whole=True))
                     if findings.passes_check:
                         break
-        findings.evidence.fixes = accepted
+        # The same edit of another line may fail the test by a hair, and still be the true place.
+        kinds = {fix.pointers[0].slip for fix in accepted if not findings.passes_check}
+        alike = (f for f in findings.evidence.fixes if f.is_whole and f.pointers[0].slip in kinds)
+        findings.evidence.fixes = accepted + [fix for fix in alike if fix not in accepted]
         if findings.is_main_mistake:
             return Cause(findings)
         one_edit = next((fix.code for fix in accepted if len(fix.pointers) == 1), "")
