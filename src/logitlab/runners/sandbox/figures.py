@@ -73,7 +73,8 @@ class _RepeatablePickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if not isinstance(value, TransformNode | Figure):
             return NotImplemented
-        make, arguments, state, *_ = value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+        reduced: Any = value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+        make, arguments, state = reduced[:3]
         # A copy mustn't become one of pyplot's figures, and addresses differ between runs.
         state.pop("_restore_to_pylab", None)
         if "_parents" in state:

@@ -163,7 +163,7 @@ class Server:
         }
         libraries = (sys.prefix, sys.base_prefix)
         modules = [name for name, file in files.items() if str(file).startswith(libraries)]
-        return modules, self.shell.display_formatter.drawn
+        return modules, self.shell.display_formatter.drawn or {}
 
     def expect_figures(self, checksums: list[str]) -> None:
         self.shell.display_formatter.known = frozenset(checksums)

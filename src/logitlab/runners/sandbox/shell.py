@@ -60,7 +60,7 @@ class LastValue(DisplayHook):
 
 
 class Shell(InteractiveShell):
-    display_formatter: FigureFormatter  # type: ignore[assignment]
+    display_formatter: FigureFormatter
     kept = Outputs()
     given: set[str] = set()
     """The file names of the course's own cells."""
