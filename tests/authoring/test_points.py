@@ -75,3 +75,12 @@ def test_a_typed_share_lasts_only_while_its_section_is_worth_the_same(worth, wor
 @pytest.mark.parametrize("source", ["## Bonus (5 points)", "{{ name }}", "| a | Points |\n|-|-|"])
 def test_a_plain_assignments_own_text_is_left_alone(source):
     assert written(new_notebook(cells=[new_markdown_cell(source)]), correct=False) == source
+
+
+def test_a_row_is_not_kept_for_another_section_that_took_its_number():
+    notebook = lesson([1, 2], "{{points}}")
+    notebook.cells[0].source = notebook.cells[0].source.replace(
+        "Second | `g`", "Why? Misled | Words"
+    )
+    text = written(notebook)
+    assert "| 2. Second | | 2 |" in text and "Words" not in text

@@ -159,6 +159,11 @@ def test_the_column_and_its_maximum_are_never_guessed(give, run):
     assert column(run(canvas_rows([ONE], points="25.00"), scale=True)[0]) == ["20"]
 
 
+def test_a_class_lists_column_is_found_by_the_assignments_name(give, run):
+    give("sample-01")
+    assert run([["Username", "Tiny"], ["sample-01", ""]])[0][0]["Tiny"] == "8"
+
+
 def test_moodle_marks_follow_the_participant_number(download, give, run):
     twins = [Sample(1, "twin"), Sample(2, "twin"), THREE]
     download([each.moodle() for each in twins])

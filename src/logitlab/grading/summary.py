@@ -42,9 +42,11 @@ def _row(status: SubmissionStatus) -> tuple[str, str, str, str]:
     marks = status.marks
     if not (marks and status.has_mark):
         return str(status.student), "no mark", "", ""
+    # As on the student's page, a mark that waits for a marker doesn't count yet.
+    waiting = sum(cell.score or 0 for cell in marks.cells.values() if cell.needs_marking)
     return (
         str(status.student),
-        f"{number(marks.total)} / {number(marks.points)}",
+        f"{number(max(0, marks.total - waiting))} / {number(marks.points)}",
         number(marks.penalty) if marks.penalty else "",
         str(marks.to_mark or ""),
     )

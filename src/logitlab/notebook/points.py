@@ -189,7 +189,13 @@ def _by_function(row: re.Match[str], sections: list[Section]) -> list[Section]:
 def _by_number(row: re.Match[str], sections: list[Section]) -> list[Section]:
     numbered = [each for each in sections if each.number in _numbers(row[1])]
     names = CODE_NAME.findall(row.string)
-    is_there = not names or any(name in each.answers for name in names for each in numbered)
+    if names:
+        is_there = any(name in each.answers for name in names for each in numbered)
+    else:
+        # Another section may have taken the number of the one that the row was written for.
+        words = set(re.findall(r"\w{4,}", row[2].lower()))
+        titles = set(re.findall(r"\w{4,}", " ".join(each.title.lower() for each in numbered)))
+        is_there = len(_numbers(row[1])) > 1 or not words or not words.isdisjoint(titles)
     return numbered if is_there else []
 
 

@@ -124,7 +124,13 @@ def _column(roster: Roster, assignment: str, heading: str | None) -> int:
         found = named if exact is None else [exact]
     else:
         word = re.compile(rf"(?<![^\W_]){re.escape(assignment)}(?![^\W_])", re.IGNORECASE)
-        found = [column for column, parts in titles.items() if word.search(parts["title"])]
+        # A class list doesn't say which of its columns are for marks.
+        headings = {column: parts["title"] for column, parts in titles.items()}
+        found = [
+            c
+            for c, text in (headings or dict(enumerate(sheet.header.cells))).items()
+            if word.search(text)
+        ]
     if len(found) != 1:
         offered = [sheet.header[each] for each in found or titles] or sheet.header.cells
         raise CourseError(
