@@ -1,6 +1,7 @@
 """How often a one-slip answer to a plain assignment is told its faulty line, and how often another.
 
 Each file in plain_answers/ lists assignments, with wrong answers and their model-labelled lines.
+The rules for edits were written with both in view, so only a new file measures unseen answers.
 """
 
 import argparse

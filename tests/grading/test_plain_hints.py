@@ -16,14 +16,14 @@ raw = pd.DataFrame({'id': [1, 1, 2, 3], 'price': [1, 2, 4, 9]})
 raw.to_csv('raw.csv')"""
 ANSWERS = {
     "clean": "clean = raw.drop_duplicates('id', keep='last')",
-    "total": "total = clean['price'].sum()",
+    "total": "total = clean['price'].sum()\nrows = len(clean)",
     "spread": "clean['double'] = 2 * clean['price']\nspread = clean['double'].max() - total",
     "evens": "def evens(numbers):\n    return [n for n in numbers if n % 2 == 0]",
     "firsts": "def firsts(n):\n    return evens(range(2 * n))",
 }
 TESTS = {
     "clean": ("assert len(clean) == 3", "assert clean['id'].is_unique"),
-    "total": ("assert total > 0", "assert total == 15"),
+    "total": ("assert total > 0", "assert total == 15 and rows == 3"),
     "spread": ("assert spread == 3, 'the dearest, doubled, less the total'", "assert spread"),
     "evens": (
         "\n\nassert evens([]) == []\nassert evens(\n    [1, 2]\n) == [2]",
@@ -49,7 +49,7 @@ STUDENTS = {
         "    found += [n for n in numbers if n % 2 == 0]\n    return found"
     },
     "two": {
-        "total": "total = clean['price'].mean()",
+        "total": "total = clean['price'].mean()\nrows = len(clean)",
         "firsts": "def firsts(n):\n    return evens(range(2 + n + 1))",
     },
     "blank": {"total": "# YOUR CODE HERE\nraise NotImplementedError()"},

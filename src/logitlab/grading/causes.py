@@ -89,10 +89,14 @@ class CauseFinder:
         own = [plain_python(c.source) for c in cells[:start] if c.is_code and c.is_editable]
         code = StudentCode(plain_python(cells[start].source), own)
         given = [names_in(self._source(c, right)) for c in cells[:start] if not c.is_added]
-        defines = self._assignment.defines[self._job.notebook][answer]
+        tested = {name for source, _ in below for name in names_in(source).reads}
+        solved = statements(self._solutions[answer])
+        defines = {name for each in solved for name in each.binds | each.alters} & tested
+        if not defines or defines & names_in(code.answer).reads:
+            # It changes what it is given, as `df = df.dropna()` does, so the whole cell is run.
+            defines = {ANY_NAME}
         known = {
-            # A variable that it changes, as `df = df.dropna()` does, must keep its earlier value.
-            "defines": sorted(defines - names_in(code.answer).reads) or [ANY_NAME],
+            "defines": sorted(defines),
             "above": sorted({name for each in given for name in each.binds}),
             "solution": plain_python(self._solutions[answer]),
             "given": whole_cell(self._stubs[answer]).lines,

@@ -148,7 +148,9 @@ def _moved(block: list[ast.stmt], scope: Scope) -> Iterator[Edit]:
 
 
 def _returns(last: ast.stmt, scope: Scope) -> Iterator[Edit]:
-    if isinstance(last, ast.Return) or not (scope.clues.crash or scope.clues.misshapen):
+    clues = scope.clues
+    # An assert doesn't tell a result of the wrong form from a wrong value.
+    if isinstance(last, ast.Return) or not (clues.crash or clues.misshapen or clues.solution):
         return
     text, results = scope.text, [", ".join(scope.unused), *reversed(scope.assigned)]
     match last:

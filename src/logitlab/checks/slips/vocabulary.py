@@ -16,7 +16,14 @@ from .scope import Place, Scope, routine_name
 CONFUSED = (
     *("sum mean count size nunique len max min", "count value_counts unique", "sum cumsum prod"),
     *("mean nanmean", "sum nansum", "std nanstd", "max nanmax idxmax", "min nanmin idxmin"),
-    *("idxmax idxmin", "nlargest nsmallest", "head tail", "first last", "loc iloc", "ffill bfill"),
+    *(
+        "idxmax idxmin argmax argmin",
+        "nlargest nsmallest",
+        "head tail",
+        "first last",
+        "loc iloc",
+        "ffill bfill",
+    ),
     *("sort_values sort_index", "index values columns", "isna notna", "isnull notnull"),
     *("left right inner outer", "same valid full", "agg transform", "year month day dayofweek"),
     *("lower upper title capitalize", "strip lstrip rstrip", "startswith endswith", "find rfind"),
@@ -35,7 +42,7 @@ OPTIONS = {
     "concat drop apply dropna": "axis=1 ignore_index=True how='all'",
     "zeros ones empty full array zeros_like empty_like": "dtype=int dtype=float",
     "contains cut": "case=False na=False right=False",
-    "enumerate max min": "start=1 default=0",
+    "enumerate max min": "start=1 default=0 key=len",
 }
 STEPS = {
     "str": ("{}.strip()", "{}.lower()", "{}[::-1]"),
@@ -61,6 +68,18 @@ def words(place: Place, scope: Scope) -> Rewrites:
             routines = [routine_name(each) for each in calls] if is_called else []
             for rank, other in _alternatives(name, routines):
                 yield rank, Slip.ROUTINE, f"{text.whole(owner)}.{other}"
+            if not is_called:
+                yield 2, Slip.BRACKETS, f"{text(node)}()"
+        case ast.List(items, ast.Load()) if len(items) > 1:
+            yield 2, Slip.CONVERSION, f"tuple({text(node)})"
+        case ast.BoolOp(
+            ast.Or(), [ast.Compare(left, [ast.Eq()], [right]), ast.Constant() as other]
+        ):
+            yield 0, Slip.COMPARISON, f"{text.whole(left)} in ({text(right)}, {text(other)})"
+        case ast.BoolOp() | ast.Compare(ops=[_, _]) | ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
+            # Both ends of a range.
+            yield 1.5, Slip.COMPARISON, re.sub(r"([<>]) ", r"\1= ", text(node))
+            yield 1.5, Slip.COMPARISON, re.sub(r"([<>])= ", r"\1 ", text(node))
         case ast.Name(name) if is_called:
             yield from ((rank, Slip.ROUTINE, other) for rank, other in _alternatives(name, []))
         case ast.Constant(value):
@@ -83,7 +102,9 @@ def words(place: Place, scope: Scope) -> Rewrites:
                 kept = [text(each) for each in keywords if each.arg != option.partition("=")[0]]
                 given = ", ".join([*map(text, arguments), *kept, option])
                 yield rank, Slip.ARGUMENTS, f"{text(function)}({given})"
-            yield from ((1.6, Slip.ARGUMENTS, text(function) + _brackets(each)) for each in alike)
+            # Arguments with calls of their own would bring in more than a small change.
+            for given in (each for each in map(_brackets, alike) if each.count("(") == 1):
+                yield 1.6, Slip.ARGUMENTS, text(function) + given
 
 
 def steps(place: Place, scope: Scope) -> Rewrites:
