@@ -24,6 +24,7 @@ from .plots import (
 )
 
 check = checker.check
+check_all = checker.check_all
 start = checker.start
 # On import, since any cell may be the first to run after a restart.
 explain_cell_errors(checker)
@@ -31,6 +32,7 @@ explain_cell_errors(checker)
 __all__ = [
     "FEATURES",
     "check",
+    "check_all",
     "load_curve",
     "load_pima",
     "plot_confusion",

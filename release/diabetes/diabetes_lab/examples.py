@@ -16,7 +16,10 @@ Results = dict[str, Any]
 # An answer that uses one of these gets no marks.
 LIBRARIES = ["sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize"]
 
-checker = Checker(__file__, stand_ins=LIBRARIES, allowed=[])
+# What one slip leaves of an exercise's marks. In a very short one, that slip is more of the work.
+SLIP_SHARE, SHORT = 0.75, 0.6
+
+checker = Checker(__file__, stand_ins=LIBRARIES, allowed=[], slip_share=SLIP_SHARE)
 
 
 def _column(*values: float) -> np.ndarray:
@@ -56,7 +59,7 @@ def _parabola() -> tuple[np.ndarray, np.ndarray]:
     return _column(-1, 0, 1, 2, 3) ** np.arange(3), _column(4, 1, 0, 3, 5)
 
 
-objective = checker.exercise("lin_reg_obj")
+objective = checker.exercise("lin_reg_obj", slip_share=SHORT)
 
 
 def _cost(nb: Any, Phi: np.ndarray, Y: np.ndarray, theta: np.ndarray) -> Results:
@@ -75,7 +78,7 @@ def _parabola_cost(nb: Any) -> Results:
 
 
 POLYNOMIAL_FITS = ["numpy.polyfit", "numpy.polynomial.polynomial.polyfit", "scipy.stats.linregress"]
-least_squares = checker.exercise("lin_reg_fit", stand_ins=POLYNOMIAL_FITS)
+least_squares = checker.exercise("lin_reg_fit", slip_share=SHORT, stand_ins=POLYNOMIAL_FITS)
 
 
 @least_squares.example(LINE)
@@ -88,7 +91,7 @@ def _parabola_fit(nb: Any) -> Results:
     return {"theta": _call(nb.lin_reg_fit, *_parabola())}
 
 
-rmse = checker.exercise("get_rmse")
+rmse = checker.exercise("get_rmse", slip_share=SHORT)
 
 
 @rmse.example("Y_pred = [[2], [1], [8], [4]], Y = [[1], [2], [5], [9]]")
@@ -101,7 +104,7 @@ def _two_errors(nb: Any) -> Results:
     return {"the result": _call(nb.get_rmse, _column(0.5, 0), _column(0, 0))}
 
 
-ridge = checker.exercise("ridge_reg_fit", stand_ins=POLYNOMIAL_FITS)
+ridge = checker.exercise("ridge_reg_fit", slip_share=SHORT, stand_ins=POLYNOMIAL_FITS)
 
 
 @ridge.example(f"{LINE}, lamb_d = 3")
@@ -139,7 +142,9 @@ def _uneven_folds(nb: Any) -> Results:
     return _scores(nb, 4, _column(*range(7)), _column(5, 2, 1, 0, 2, 4, 9), 0.5, 2)
 
 
-final_fit = checker.exercise("final_fit", defines=["l_best", "theta"], stand_ins=POLYNOMIAL_FITS)
+final_fit = checker.exercise(
+    "final_fit", slip_share=SHORT, defines=["l_best", "theta"], stand_ins=POLYNOMIAL_FITS
+)
 _curve = cache(load_curve)
 
 
@@ -192,7 +197,7 @@ def _features() -> np.ndarray:
     return np.array([[1.0, 2.0, 0.0], [0.0, 1.0, 3.0]])
 
 
-initial = checker.exercise("initialize")
+initial = checker.exercise("initialize", slip_share=SHORT)
 
 
 @initial.example("d = 3")
@@ -214,7 +219,9 @@ def _random_weights(nb: Any) -> Results:
     return {"the default seed is 1": np.array_equal(nb.initialize(200)[0], first)}
 
 
-sigmoid = checker.exercise("sigmoid", stand_ins=["scipy.special.expit", "scipy.stats.logistic"])
+sigmoid = checker.exercise(
+    "sigmoid", slip_share=SHORT, stand_ins=["scipy.special.expit", "scipy.stats.logistic"]
+)
 
 
 @sigmoid.example("z = [[-2, 0, 3]]")
@@ -242,7 +249,7 @@ def _extreme_scores(nb: Any) -> Results:
     return {"the result": nb.sigmoid(np.array([[-1000.0, 1000.0]]))}
 
 
-loss = checker.exercise("logistic_loss")
+loss = checker.exercise("logistic_loss", slip_share=SHORT)
 
 
 @loss.example("A = [[0.9, 0.2, 0.4]], Y = [[1, 0, 1]]")
@@ -265,7 +272,7 @@ def _certainty(nb: Any) -> Results:
     return {"the loss": nb.logistic_loss(np.array([[0.0, 1.0]]), np.array([[0, 1]]))}
 
 
-gradient = checker.exercise("grad_fn")
+gradient = checker.exercise("grad_fn", slip_share=SHORT)
 
 
 @gradient.example(f"{FEATURES_2_BY_3}, dZ = [[0.5, -0.1, 0.2]]")
@@ -338,7 +345,7 @@ def _predict(nb: Any, b: float, *labels: list[int], **options: float) -> Results
 def _with_labels(nb: Any) -> Results:
     results = _predict(nb, 0.25, [1, 1, 1, 0])
     # The logarithm of a 0/1 label is as large as the student's own guard lets it be.
-    if isinstance(results["loss"], float):
+    if isinstance(results["loss"], float) and results["loss"] != np.inf:
         _require(results["loss"] < 3, "loss is far too large, or is nan")
     return results
 
@@ -358,7 +365,7 @@ def _tie(nb: Any) -> Results:
     return _predict(nb, 0.0)
 
 
-training_run = checker.exercise("training_run", defines=["params", "losses"])
+training_run = checker.exercise("training_run", slip_share=SHORT, defines=["params", "losses"])
 
 
 @cache

@@ -19,6 +19,7 @@ from .plots import (
 from .report import print_report
 
 check = checker.check
+check_all = checker.check_all
 start = checker.start
 # On import, since any cell may be the first to run after a restart.
 explain_cell_errors(checker)
@@ -27,6 +28,7 @@ __all__ = [
     "DATA_FILE",
     "FEATURES",
     "check",
+    "check_all",
     "describe_data",
     "load_dataset",
     "plot_accuracies",

@@ -16,7 +16,10 @@ Results = dict[str, Any]
 # An answer that uses one of these gets no marks.
 LIBRARIES = ["sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize"]
 
-checker = Checker(__file__, stand_ins=LIBRARIES, allowed=[])
+# What one slip leaves of an exercise's marks. In a very short one, that slip is more of the work.
+SLIP_SHARE, SHORT = 0.75, 0.6
+
+checker = Checker(__file__, stand_ins=LIBRARIES, allowed=[], slip_share=SLIP_SHARE)
 
 PARTS = ("X_train", "y_train", "X_val", "y_val", "X_test", "y_test")
 WORKED = "X = [[2, 1], [0, 1], [1, 5]], w = [1, -0.5], b = 0.5"
@@ -60,6 +63,7 @@ def _shuffled(nb: Any) -> Results:
         "the list of the splits' sizes": [len(parts[name]) for name in PARTS],
         "every row appears once": sorted(X.tolist()) == np.arange(198).reshape(99, 2).tolist(),
         "each row keeps its label": np.array_equal(X[:, 0] // 2 % 2, y),
+        "the order of the rows changes": bool(np.any(np.diff(X[:, 0]) < 0)),
         "rows move from one split to another": bool(parts["X_train"].max() > 2 * 89),
         "X is unchanged": np.array_equal(parts["X after the call"].ravel(), np.arange(198)),
         "y is unchanged": np.array_equal(parts["y after the call"], np.arange(99) % 2),
@@ -106,6 +110,7 @@ def _constant_column(nb: Any) -> Results:
 sigmoid = checker.exercise(
     "calculate_sigmoid",
     stand_ins=["scipy.special.expit", "scipy.special.log_expit", "scipy.stats.logistic"],
+    slip_share=SHORT,
 )
 
 
@@ -135,7 +140,7 @@ def _far_out(nb: Any) -> Results:
     } | _after(z=z)
 
 
-proba = checker.exercise("predict_proba")
+proba = checker.exercise("predict_proba", slip_share=SHORT)
 
 
 @proba.example(WORKED)
@@ -149,7 +154,7 @@ def _one_row(nb: Any) -> Results:
     return {"the result": nb.predict_proba(np.array([[1.0, 2, 3]]), np.array([0.5, -1, 0.25]), -1)}
 
 
-labels = checker.exercise("predict_labels")
+labels = checker.exercise("predict_labels", slip_share=SHORT)
 LINE = "X = [[-3], [-1], [-0.3], [1], [2]], w = [1], b = 0.5"
 
 
@@ -303,7 +308,7 @@ def _printing(nb: Any) -> Results:
     return results
 
 
-metrics = checker.exercise("calculate_metrics")
+metrics = checker.exercise("calculate_metrics", slip_share=SHORT)
 
 
 @metrics.example("y_pred = [1, 0, 1, 1, 1, 0, 0], y_true = [1, 0, 0, 1, 1, 0, 1]")
@@ -313,7 +318,14 @@ def _metrics(nb: Any) -> Results:
     return result | _after(y_pred=y_pred, y_true=y_true)
 
 
-evaluate = checker.exercise("evaluate_logistic_regression")
+# No two kinds of prediction are equally common, so each way of miscounting has its own result.
+@metrics.example("23 predictions: 7 right 1s, 11 right 0s, 4 wrong 1s and 1 wrong 0")
+def _unequal_counts(nb: Any) -> Results:
+    y_pred, y_true = (np.repeat(each, [7, 11, 4, 1]) for each in ([1, 0, 1, 0], [1, 0, 0, 1]))
+    return named(nb.calculate_metrics(y_pred, y_true), "accuracy", "error_rate")
+
+
+evaluate = checker.exercise("evaluate_logistic_regression", slip_share=SHORT)
 
 
 @evaluate.example("X = [[-3], [-1], [-0.6], [1], [2]], y = [0, 1, 1, 1, 0], w = [1], b = 1.25")
@@ -328,6 +340,14 @@ def _evaluation(nb: Any) -> Results:
 def _evaluation_with_a_tie(nb: Any) -> Results:
     X, w, b = _worked()
     result = nb.evaluate_logistic_regression(X, np.array([1, 0, 1]), w, b)
+    return named(result, "accuracy", "error_rate")
+
+
+# The accuracy shows exactly where the predictions change from 0 to 1.
+@evaluate.example("X = [[-3], [-2.9], …, [3]], every label 1, w = [2], b = 1.25")
+def _evaluation_along_a_line(nb: Any) -> Results:
+    X, y = np.linspace(-3, 3, 61)[:, None], np.ones(61, int)
+    result = nb.evaluate_logistic_regression(X, y, np.array([2.0]), 1.25)
     return named(result, "accuracy", "error_rate")
 
 
@@ -378,6 +398,9 @@ def _pipeline(nb: Any) -> Results:
     for key in ("loss_history", "val_loss_history"):
         results[f"the length of result[{key!r}]"] = len(run[key])
         results[f"the last entry of result[{key!r}]"] = run[key][-1]
+    results["the two histories differ"] = not np.array_equal(
+        run["loss_history"], run["val_loss_history"]
+    )
     for key in SPLITS:
         results[f"result['metrics'][{key!r}]"] = np.asarray(run["metrics"][key])
     best = nb.compute_loss_and_grads(*run["splits"]["val"], run["w"], run["b"])[0]

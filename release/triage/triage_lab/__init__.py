@@ -18,6 +18,7 @@ from .plots import (
 from .reports import explain, show_confident_errors, show_cut_offs, show_samples
 
 check = checker.check
+check_all = checker.check_all
 start = checker.start
 # On import, since any cell may be the first to run after a restart.
 explain_cell_errors(checker)
@@ -28,6 +29,7 @@ __all__ = [
     "Example",
     "as_example",
     "check",
+    "check_all",
     "compare_settings",
     "count_words",
     "evaluate",

@@ -19,7 +19,10 @@ Results = dict[str, Any]
 LIBRARIES = ["sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "scipy.optimize"]
 TEXT_TOOLS = ["CountVectorizer", "ENGLISH_STOP_WORDS", "get_stop_words", "NotFittedError"]
 
-checker = Checker(__file__, stand_ins=LIBRARIES, allowed=TEXT_TOOLS)
+# What one slip leaves of an exercise's marks. In a very short one, that slip is more of the work.
+SLIP_SHARE, SHORT = 0.75, 0.6
+
+checker = Checker(__file__, stand_ins=LIBRARIES, allowed=TEXT_TOOLS, slip_share=SLIP_SHARE)
 
 
 def _lines_printed(action: Callable[[], Any]) -> int:
@@ -50,7 +53,9 @@ def _noting_dense_copies() -> Iterator[list[Any]]:
         yield copied
 
 
-sigmoid = checker.exercise("sigmoid", stand_ins=["scipy.special.expit", "scipy.stats.logistic"])
+sigmoid = checker.exercise(
+    "sigmoid", slip_share=SHORT, stand_ins=["scipy.special.expit", "scipy.stats.logistic"]
+)
 
 
 @sigmoid.example("x = np.array([-2.4, 0.0, 1.0])")
@@ -75,7 +80,7 @@ def _sigmoid_far_out(nb: Any) -> Results:
     return {"the result": nb.sigmoid(x.copy()), "the result for -x": nb.sigmoid(-x)}
 
 
-loss = checker.exercise("logistic_loss")
+loss = checker.exercise("logistic_loss", slip_share=SHORT)
 
 
 # The first two are loose, so that the third can name an epsilon that is too large.
