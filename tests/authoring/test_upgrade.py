@@ -27,7 +27,7 @@ from hypothesis import strategies as st
 from logitlab.authoring.next_year import start_from
 from logitlab.authoring.template import lesson_files
 from logitlab.authoring.upgrade.base import BASE_FILE, dump_base
-from logitlab.authoring.upgrade.merge import Version, merge_lines
+from logitlab.authoring.upgrade.merge import FileVersion, merge_lines
 from logitlab.authoring.upgrade.run import undo, upgrade
 from logitlab.course.folder import Course
 from logitlab.grading.batch import grade_class
@@ -41,7 +41,7 @@ EXAMPLES = "source/tiny/tiny_lab/examples.py"
 
 
 def merged(base, ours, new):
-    return merge_lines(base, Version(ours, ours), Version(new, new))
+    return merge_lines(base, FileVersion(ours, ours), FileVersion(new, new))
 
 
 @given(LINES, LINES)

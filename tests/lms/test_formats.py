@@ -87,7 +87,7 @@ def test_no_path_goes_to_another_student(split, shape, present):
     assert split(truth).items() <= truth.items()
 
 
-@pytest.mark.parametrize("shape", SHAPES.keys() - {"files"})
+@pytest.mark.parametrize("shape", sorted(SHAPES.keys() - {"files"}))
 @pytest.mark.parametrize("size", [2, 4])
 def test_without_a_roster_no_student_is_guessed(split, shape, size):
     assert split([path_of(person, shape) for person in CLASS[:size]], None) == {}

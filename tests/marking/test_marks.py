@@ -15,6 +15,7 @@ from helpers.tiny import (
     scores,
     submit,
 )
+from nbgrader.api import Gradebook
 from nbgrader.utils import determine_grade, is_grade
 
 from logitlab.authoring.samples import hand_in
@@ -119,7 +120,8 @@ def test_a_blank_notebook_gets_nothing_from_the_fallback(tiny_course):
     hand_in(assignment, "sample-01", assignment.released)
     marks = grade(tiny_course).marks["sample-01"]
     assert (marks.total, marks.to_mark) == (0, 0)
-    assert marks.comments["tiny", "why"] == "No response."
+    with Gradebook(tiny_course.directory.db_url) as gradebook:
+        assert gradebook.find_comment("why", "tiny", "tiny", "sample-01").comment == "No response."
 
 
 def test_two_mistakes_each_get_their_own_hint_and_partial_credit(tiny_course):

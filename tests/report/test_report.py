@@ -15,7 +15,7 @@ from logitlab.course.assignment import Assignment
 from logitlab.course.flags import Flag, FlagKind
 from logitlab.course.people import Person
 from logitlab.course.result import CellResult, SubmissionResult
-from logitlab.gradebook.entries import Entry, State, Version
+from logitlab.gradebook.entries import Entry, State, WorkVersion
 from logitlab.gradebook.marks import CellMark, Marks
 from logitlab.gradebook.status import SubmissionStatus
 from logitlab.gradebook.students import save_students
@@ -169,7 +169,7 @@ def test_one_student_is_singular_and_only_a_page_is_overwritten(tiny_course):
 def status_with(student, score, flags=(), extra=None, **found):
     """A student who was graded on one test of 2 points."""
     entry = Entry(extra=extra)
-    marks = Marks({TEST.key: CellMark(2, score, entry, State.FINAL, Version("work"))})
+    marks = Marks({TEST.key: CellMark(2, score, entry, State.FINAL, WorkVersion("work"))})
     result = SubmissionResult("x", [CellResult(*TEST.key, score, "work", **found)], list(flags))
     return SubmissionStatus(Person(student), marks, result=result)
 

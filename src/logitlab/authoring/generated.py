@@ -45,7 +45,7 @@ def refresh_support(course: Course, assignment: str) -> Assignment:
 
 
 def _older_checks(course: Course, assignment: str, lab: str) -> list[str]:
-    """The checker's files as logitlab copied them up to 0.2.0. They would hide the archive."""
+    """Return the checker's files as 0.2.0 copied them, which would hide the archive."""
     folder = course.source(assignment) / lab / "checks"
     return [f"{lab}/checks/{name}" for name in list_files(folder)]
 

@@ -80,7 +80,7 @@ class Checker:
         allowed: Iterable[str] = (),
         slip_share: float | None = None,
     ) -> Exercise:
-        """`name` is the answer cell's grade id, and by default the name that it defines.
+        """Add an exercise. `name` is its answer's grade id, and by default the name it defines.
 
         `stand_ins` and `allowed` add to the assignment's own, and `slip_share` replaces it.
         """

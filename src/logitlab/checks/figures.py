@@ -25,7 +25,7 @@ GREY = "#666666"
 def new_figure(
     columns: int = 1, *, size: tuple[float, float] = (6.4, 3.4), left: float = 0.75
 ) -> tuple["Figure", Any]:
-    """A figure and its axes. Margins are fixed, in inches: automatic layout draws it all twice."""
+    """Return a figure and its axes, with margins in inches: automatic layout draws twice."""
     from matplotlib.figure import Figure  # Slow to load, and the grader never needs it.
 
     width, height = size
@@ -50,7 +50,7 @@ def show(figure: "Figure", alt: str) -> None:
 
 
 def as_png(figure: "Figure") -> str:
-    """In base64."""
+    """Return a figure as a PNG in base64."""
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi="figure", pil_kwargs={"compress_level": 3})
     return base64.b64encode(png.getvalue()).decode()

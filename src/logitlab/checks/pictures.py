@@ -42,7 +42,7 @@ def picture(draw: Callable[..., Drawing]) -> Callable[..., None]:
 
 
 def _digest(name: str, numbers: tuple[Any, ...]) -> str:
-    """Empty where an answer gave something other than arrays of numbers."""
+    """Return a digest of the numbers, or "" where an answer gave something else."""
     total = hashlib.sha256(name.encode())
     for part in numbers:
         try:

@@ -12,7 +12,7 @@ from .watch import Notebook, restore, seed_generators
 
 
 def rerun(nb: Notebook, *names: str, **changed: np.ndarray) -> tuple[Any, ...]:
-    """What these variables would hold if the notebook's given arrays had been the `changed` ones.
+    """Return what these variables would hold had the given arrays been the `changed` ones.
 
     The notebook's own variables are left as they were.
     """

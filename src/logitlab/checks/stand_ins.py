@@ -30,7 +30,7 @@ def find_stand_in(
     allowed: Collection[str],
     skip: Collection[str],
 ) -> str | None:
-    """The first banned routine that `names` or their helpers use. `skip` holds other answers."""
+    """Return the first banned routine that `names` use, leaving out the answers in `skip`."""
     routines = {id(found): name for name in banned if (found := _lookup(name)) is not None}
     queue = [_answer(namespace, name) for name in names]
     visible = {name: value for name, value in namespace.items() if name not in skip}
@@ -62,7 +62,7 @@ class Imported(str):
 
 
 def _answer(namespace: dict[str, Any], name: str) -> Any:
-    """A function or class as it is; for a variable, the code that last assigned it."""
+    """Return a function or class as it is, and for a variable the code that assigned it."""
     value = namespace.get(name)
     if callable(value):
         return value
@@ -111,7 +111,7 @@ def _wrapped(item: Any) -> list[Any]:
 
 
 def _used(code: CodeType, scope: dict[str, Any], imported: dict[str, Any]) -> Iterator[Any]:
-    """What each chain such as `scipy.special.expit` in the code refers to."""
+    """Yield what each chain such as `scipy.special.expit` in the code refers to."""
     imported = dict(imported)
     current: Any = None
     module = ""
@@ -164,6 +164,6 @@ def _origin(item: Any) -> str:
 
 
 def _lookup(dotted: str) -> Any:
-    """The object with this name, if its module is loaded. Nothing is imported to find out."""
+    """Return the object with this name, if its module is already loaded."""
     module, _, name = dotted.rpartition(".")
     return vars(sys.modules[module]).get(name) if module in sys.modules else None

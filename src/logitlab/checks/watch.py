@@ -96,7 +96,7 @@ def seed_generators(seed: int) -> None:
 
 @contextlib.contextmanager
 def generators_kept() -> Iterator[None]:
-    """The student's next draw is then the same, whatever was seeded or drawn in between."""
+    """Restore the random generators afterwards, so that the student's next draw is unchanged."""
     python_state, numpy_state, randbits = random.getstate(), np.random.get_state(), entropy.randbits
     try:
         yield

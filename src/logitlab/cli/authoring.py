@@ -121,7 +121,7 @@ def build(
 
 
 def _for_each(assignment: str | None, work: Callable[["Course", str], bool]) -> None:
-    """An assignment that fails doesn't stop the others, but the command then fails."""
+    """Do this for each assignment, and fail at the end if it failed for any."""
     from logitlab.course.folder import Course
 
     course = Course.find()

@@ -19,7 +19,7 @@ from logitlab.notebook.strip import Stripped
 
 class Assignment:
     def __init__(self, course: Course, name: str, source: Path | None = None) -> None:
-        """`source` is a copy of its folder that holds newer generated files than source/ does."""
+        """Read an assignment, from the copy in `source` if that has newer generated files."""
         course.require(name)
         self.course, self.name = course, name
         self.source = source or course.source(name)

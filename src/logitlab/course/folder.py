@@ -39,7 +39,7 @@ class Course:
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Course":
-        """The course that holds `start`, by default the working directory."""
+        """Return the course that holds `start`, by default the working directory."""
         start = (start or Path.cwd()).resolve()
         for folder in (start, *start.parents):
             if (folder / CONFIG_FILE).is_file() or any(folder.glob("source/*/*.ipynb")):
@@ -91,7 +91,7 @@ class Course:
         return self._path(self.directory.release_directory, ".", assignment)
 
     def built(self, assignment: str) -> Path:
-        """The copy of the assignment's folder that grading runs from."""
+        """Return the copy of the assignment's folder that grading runs from."""
         return self.root / BUILT / assignment
 
     def submitted(self, student: str, assignment: str) -> Path:
@@ -118,7 +118,7 @@ class Course:
         return [name for name in names if not is_clutter(name) and self.notebooks(name)]
 
     def notebooks(self, assignment: str) -> list[Path]:
-        """The master notebooks."""
+        """Return the master notebooks."""
         paths = sorted(self.source(assignment).glob("[!.]*.ipynb"))
         return [path for path in paths if not self.ignores(path.name)]
 

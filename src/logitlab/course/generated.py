@@ -25,16 +25,13 @@ def read_copy_record(source: Path) -> dict[str, str] | None:
 
 
 def original_data(course: Course, assignment: str) -> dict[str, Path]:
-    """The files in the course's data/<assignment>/, by their paths beside the master."""
+    """Return the files in data/<assignment>/, by their paths beside the master."""
     files = list_files(course.root / "data" / assignment)
     return {f"data/{name}": path for name, path in files.items() if not name.endswith(".py")}
 
 
 def stale_data(course: Course, assignment: str) -> dict[str, Path | None]:
-    """The copies of data that the next build replaces, each with its original, or None to remove.
-
-    A copy that the instructor edited or added stays until its original changes.
-    """
+    """Return each copy of data that a build would replace, with its original or None."""
     if not (course.root / "data" / assignment).is_dir():
         return {}
     source, originals = course.source(assignment), original_data(course, assignment)

@@ -47,7 +47,7 @@ class Person:
 
 class People:
     def __init__(self, people: Iterable[Person], unnamed: str = "Participant") -> None:
-        """`unnamed` is what Moodle calls everyone while marking is anonymous."""
+        """Index the people. `unnamed` is what Moodle calls everyone in anonymous marking."""
         self.all = list(people)
         self._unnamed = squash(unnamed)
         self._index: dict[str, dict[str, list[Person]]] = defaultdict(lambda: defaultdict(list))

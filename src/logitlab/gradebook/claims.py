@@ -23,7 +23,7 @@ class Claim:
 def claims_of_others(
     session: Session, assignment: str, key: CellKey, holder: str
 ) -> dict[str, Claim]:
-    """By student. `holder` is a browser tab, or a marker's file."""
+    """Return, by student, the claims of all but `holder`, a browser tab or a marker's file."""
     now = time.time()
     found = rows(session, CLAIMS, **about(assignment, key))
     return {
@@ -34,7 +34,7 @@ def claims_of_others(
 
 
 def in_files(session: Session, assignment: str, key: CellKey) -> dict[str, str]:
-    """By student, the marker in whose file their answer is."""
+    """Return, by student, the marker in whose file their answer is."""
     found = rows(session, CLAIMS, **about(assignment, key))
     return {row.student: row.marker for row in found if row.until is None}
 
@@ -42,7 +42,7 @@ def in_files(session: Session, assignment: str, key: CellKey) -> dict[str, str]:
 def claim(
     session: Session, assignment: str, key: CellKey, students: Iterable[str], holder: str, by: Claim
 ) -> None:
-    """A file keeps its claim until its marks come back."""
+    """Claim these answers: briefly for a tab, and for a file until its marks come back."""
     until = None if by.in_file else time.time() + SECONDS
     shared = about(assignment, key) | {"holder": holder, "marker": by.marker, "until": until}
     put(session, CLAIMS, *(shared | {"student": student} for student in students))

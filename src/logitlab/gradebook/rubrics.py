@@ -84,11 +84,6 @@ def read_checklists(
     return dict(checklists)
 
 
-def markers_of(marks: Mapping[str, Marks]) -> dict[tuple[str, CellKey], str]:
-    """Return who gave each final mark, by student and cell. The formgrader names nobody."""
-    return {(who, key): entry.marker for who, key, entry in _final_entries(marks) if entry.marker}
-
-
 def _final_entries(marks: Mapping[str, Marks]) -> Iterator[tuple[str, CellKey, Entry]]:
     for student, own in marks.items():
         for key, mark in own.cells.items():

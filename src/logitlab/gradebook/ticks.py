@@ -46,7 +46,7 @@ class QuestionMarks:
     def __init__(
         self, session: Session, assignment: str, key: CellKey, commented: str = ""
     ) -> None:
-        """`commented` is the cell that holds its comments: a test uses its answer's."""
+        """Open a question. `commented` is the cell with its comments: a test uses its answer's."""
         self._session, self._assignment, self._key = session, assignment, key
         self._comment_key = key[0], commented or key[1]
 

@@ -18,7 +18,7 @@ from logitlab.gradebook.partners import read_partners
 from logitlab.gradebook.students import students_in
 from logitlab.gradebook.ticks import GradeRow, HandMark
 from logitlab.manual_grading.similar import similar_order
-from logitlab.report.copying.evidence import Case, find_copying
+from logitlab.report.copying.evidence import CopyingCase, find_copying
 from logitlab.support.errors import CourseError
 from logitlab.support.files import digest
 
@@ -48,7 +48,7 @@ class AnswerCache:
         self._result_files: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
         self._ranks: dict[str, dict[str, int]] = {}
-        self._alike: tuple[object, list[Case]] = None, []
+        self._alike: tuple[object, list[CopyingCase]] = None, []
         # The long first reading happens outside any transaction, so that nobody waits for it.
         self.refresh_all()
 
@@ -113,7 +113,7 @@ class AnswerCache:
         ranks = self._ranks.get(name, {})
         return [groups[key] for key in sorted(groups, key=lambda key: ranks[key[0]])]
 
-    def alike(self) -> list[Case]:
+    def alike(self) -> list[CopyingCase]:
         """Return the work that is alike, comparing the class again only if it has changed."""
         self.refresh_all()
         versions = {student: each.file_version for student, each in self.graded.items()}

@@ -19,7 +19,7 @@ MOST_LINES, LONGEST_LINE = 12, 200
 def describe_failure(
     assignment: "Assignment", notebook: str, test: Cell, answer: str, parts: list[list[Output]]
 ) -> str:
-    """`parts` has the outputs of the visible part, and of the hidden one if it was reached."""
+    """Describe a failure from the outputs of the visible part, and the hidden one if reached."""
     error = error_in(parts[-1]) or {}
     kind = as_text(error.get("ename"))[:100]
     if kind == "NotImplementedError":

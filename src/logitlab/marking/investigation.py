@@ -58,7 +58,7 @@ def investigate(
     checked: Any,
     edits_that_pay: int,
 ) -> Findings:
-    """`checked` is the visible check's report, as it was read before any test ran."""
+    """Find why an answer failed. `checked` is the visible check's report from before any test."""
     stored = read_exercise(runner)
     if is_blank(code.answer, stored["given"]):
         return Findings(code.answer, ["It isn't written."], is_blank=True)

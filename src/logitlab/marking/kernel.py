@@ -80,7 +80,7 @@ def mark(test: str | Callable[[Student], None], *more: str, **tolerances: float)
 
 
 def _saved_test(judge: Judge, answer: str, code: CodeType) -> Test:
-    """The master's test, with the code as it now stands in the instructor's notebook."""
+    """Return the master's test, with its code as it now stands in the open notebook."""
     tests = [test for test in judge.master.tests if test.answer == answer and test.code]
     if not tests:
         raise CourseError(f"{judge.master.path.name} has no test of {answer}. Save the notebook.")
@@ -116,7 +116,7 @@ def _judges(source: Path, private: Path, _saved_at: tuple[int, ...]) -> list[Jud
 
 
 def _delimiters(root: Path) -> Any:
-    """The course's settings, if they change any. Loading them costs a kernel a second."""
+    """Return the course's settings only if they change a delimiter, as they are slow to load."""
     file = root / "nbgrader_config.py"
     if file.is_file() and b"_delimeter" in file.read_bytes():
         return import_module("logitlab.course.folder").Course(root).config

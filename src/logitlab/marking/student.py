@@ -172,16 +172,16 @@ class Student:
             raise AssertionError(f"the result {complaint}")
 
     def data(self, name: str) -> Path:
-        """A file in the assignment's released data folder."""
+        """Return the path of a file in the assignment's released data folder."""
         return self._secrets.source / "data" / name
 
     def numbers(self, name: str, columns: str) -> np.ndarray:
-        """These space-separated columns of a released table, read as the notebook reads them."""
+        """Return these space-separated columns of a released table, as the notebook reads them."""
         table = read_table(self.data(name), dict.fromkeys(columns.split(), float))
         return table.to_numpy(copy=True)
 
     def private(self, name: str) -> Path:
-        """A held-out file, from the assignment's folder under private/."""
+        """Return the path of a held-out file, in the assignment's folder under private/."""
         return self._secrets.private / self._secrets.source.name / name
 
     def once(self, compute: Callable[[], T]) -> T:

@@ -92,7 +92,7 @@ def parse_cells(content: bytes) -> list[Cell]:
 
 
 def parse_notebook(content: bytes) -> tuple[list[Cell], dict[str, Any]]:
-    """The cells and the kernelspec."""
+    """Return the cells and the kernelspec."""
     if not content.strip():
         raise NotANotebook("is empty")
     try:

@@ -74,7 +74,7 @@ def _as_plain_text(bundle: dict[str, Any]) -> str:
 
 
 def picture_in(bundle: Any) -> tuple[str, str] | None:
-    """The type and base64 text of the picture in a MIME bundle."""
+    """Return the type and base64 text of the picture in a MIME bundle."""
     for kind in IMAGE_TYPES:
         content = as_dict(bundle).get(kind)
         if isinstance(content, bytes):

@@ -39,7 +39,7 @@ ATTRIBUTES |= {"lspace", "rspace", "width", "linethickness", "notation", "column
 
 
 def with_dollars(source: str) -> str:
-    """Each display formula between $$, and on one line, where Markdown can't break into it."""
+    """Put each display formula between $$ and on one line, where Markdown can't break it."""
 
     def rewrite(found: re.Match[str]) -> str:
         if latex := found["dollars"] or found["brackets"] or found["bare"]:

@@ -19,7 +19,7 @@ Checklists = Mapping[str, Mapping[CellKey, Checklist]]
 
 
 @dataclass
-class Cause:
+class SharedCause:
     """One reason why marks were lost on an exercise, with everyone who shares it."""
 
     words: str
@@ -37,7 +37,7 @@ class ExerciseFigures:
     """The share of its points that each student earned, once it is marked."""
     blank: list[str] = field(default_factory=list)
     waiting: int = 0
-    causes: list[Cause] = field(default_factory=list)
+    causes: list[SharedCause] = field(default_factory=list)
     """The commonest comes first."""
     by_marker: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     discrimination: float | None = None
@@ -132,7 +132,7 @@ def _earned(mark: CellMark) -> float:
 def _tally(
     exercise: ExerciseFigures, graded: list[SubmissionStatus], checklists: Checklists
 ) -> None:
-    causes: dict[str, Cause] = {}
+    causes: dict[str, SharedCause] = {}
     for status in graded:
         student, marks = status.student.id, _final_marks(status, exercise.questions)
         if len(marks) < len(exercise.questions):
@@ -154,7 +154,7 @@ def _tally(
                 items = checklists.get(student, {}).get(question.key, [])
                 found.update(dict.fromkeys(_missed(items), ""))
         for words, hint in found.items():
-            causes.setdefault(words, Cause(words, hint)).students.append(student)
+            causes.setdefault(words, SharedCause(words, hint)).students.append(student)
     exercise.causes = sorted(causes.values(), key=lambda each: (-len(each.students), each.words))
 
 

@@ -18,7 +18,7 @@ from logitlab.authoring.upgrade.base import cell_lines, short_settings, unpacked
 Line = TypeVar("Line", str, bytes)
 
 
-class Version(NamedTuple, Generic[Line]):
+class FileVersion(NamedTuple, Generic[Line]):
     lines: Sequence[Line]
     digests: list[str]
 
@@ -36,7 +36,7 @@ class Hunk(NamedTuple):
 
 
 def merge_lines(
-    base: list[str], ours: Version[Line], new: Version[Line]
+    base: list[str], ours: FileVersion[Line], new: FileVersion[Line]
 ) -> tuple[list[Line], bool]:
     """Return both sides' changes, and whether any clashed. In a clash, ours are kept."""
     edits = {hunk: ours.digests[hunk.first : hunk.last] for hunk in _hunks(base, ours.digests)}
@@ -157,7 +157,7 @@ class NotebookMerge:
 
 
 def _merged_source(base: list[str], ours: NotebookNode, new: NotebookNode) -> tuple[str, bool]:
-    mine, theirs = (Version(c.source.rstrip().split("\n"), cell_lines(c)) for c in (ours, new))
+    mine, theirs = (FileVersion(c.source.rstrip().split("\n"), cell_lines(c)) for c in (ours, new))
     if theirs.digests in (base, mine.digests):
         return ours.source, False
     lines, clashed = merge_lines(base, mine, theirs)

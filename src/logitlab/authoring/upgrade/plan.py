@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from nbformat import NotebookNode
 
 from logitlab.authoring.upgrade.base import BY_LINE, Base, lines_of, short, unpacked, whole
-from logitlab.authoring.upgrade.merge import NotebookMerge, Version, merge_lines, parses
+from logitlab.authoring.upgrade.merge import FileVersion, NotebookMerge, merge_lines, parses
 from logitlab.course.folder import Course
 from logitlab.notebook.document import dump_document, give_ids, parse_document
 from logitlab.notebook.master import find_lab
@@ -120,7 +120,7 @@ def _merged_file(
             return new, False
         return ours, new is None or whole(new) != base
     mine, theirs = (
-        Version(lines, [short(line) for line in lines])
+        FileVersion(lines, [short(line) for line in lines])
         for lines in map(lines_of, (ours, new or b""))
     )
     before = unpacked(base or "")

@@ -228,7 +228,7 @@ def _dated_subfolders(folder: Upload) -> list[Upload]:
 
 
 def _by_id(members: list[Member], known: People, assignment: Assignment) -> Download:
-    """With no roster, take each name at the top for an id, unless it shows signs of being more."""
+    """Take each name at the top for an id, unless it shows signs of being more."""
     own_names = [squash(name) for name in (assignment.name, *assignment.masters, "Untitled")]
     reserved = {*own_names, *map(squash, assignment.course.assignments())}
     entries = _entries(members)

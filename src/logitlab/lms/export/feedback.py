@@ -29,7 +29,7 @@ class FeedbackPack:
         self.notes: list[str] = []
 
     def zipped(self, unmarked: list[Recipient]) -> bytes:
-        """The work of those who are given no mark gets no feedback either."""
+        """Return the zip of feedback, leaving out those who are given no mark."""
         # Marking by hand, or an extension, may have changed a mark since its page was written.
         write_pages(self.assignment, self._statuses)
         skipped = {work.student.id for each in unmarked for work in each.submissions}
@@ -96,7 +96,7 @@ class MoodleFolders:
         self._knows_all = names <= {*self._teams.values(), squash(NO_GROUP), ""}
 
     def of(self, status: SubmissionStatus) -> tuple[list[str], bool]:
-        """The folders, and whether they reach all whose work it is in any Moodle."""
+        """Return the folders, and whether they reach all whose work it is in any Moodle."""
         receipt = status.receipt
         if (team := self._teams.get(receipt.number)) is None:
             return [receipt.prefix], True

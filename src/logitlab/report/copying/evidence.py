@@ -31,7 +31,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Case:
+class CopyingCase:
     student: str
     other: str | None
     """None for the instructor's version."""
@@ -40,7 +40,7 @@ class Case:
 
 def find_copying(
     assignment: Assignment, questions: list[Question], people: list[Person]
-) -> list[Case]:
+) -> list[CopyingCase]:
     cases: dict[tuple[str, str | None], list[Comparison]] = defaultdict(list)
     known = traces.traces_of(assignment, questions)
     for person in people:
@@ -58,7 +58,7 @@ def find_copying(
         title = f"{assignment.masters[key[0]].titles[key[1]]}: {match.share:.0%} alike"
         sides = ours.pieces(match.shared), theirs.pieces(match.shared)
         cases[student, other].append(Comparison(title, *sides, ours.is_code, key))
-    found = [Case(*pair, comparisons) for pair, comparisons in cases.items()]
+    found = [CopyingCase(*pair, comparisons) for pair, comparisons in cases.items()]
     return sorted(found, key=lambda case: (-len(case.comparisons), case.student, case.other or ""))
 
 

@@ -25,7 +25,7 @@ OWN_MEMORY, OWN_THREADS = 512 * MB, 256
 
 
 def main(launch: Launch, *, in_place: bool = False) -> NoReturn:
-    """`in_place` runs ipykernel in a fork of this process, which has loaded its libraries."""
+    """Run the program confined. `in_place` runs ipykernel in a fork of this warm process."""
     prctl = ctypes.CDLL(None).prctl
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     if launch.isolation is Isolation.FULL:
