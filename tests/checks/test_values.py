@@ -89,6 +89,12 @@ def test_the_same_value_in_another_form_is_right(got, expected):
     [
         (TABLE[["city"]], TABLE, "is missing the column `mean_income`"),
         (TABLE.assign(extra=1), TABLE, "has the column `extra`, which it shouldn't"),
+        (
+            TABLE.set_axis(["city", "m"], axis=1),
+            TABLE,
+            "column `m`, which should have the name `me",
+        ),
+        (TABLE[["city"]].assign(m=1), TABLE, "is missing the column `mean_income`"),
         (TABLE.head(2), TABLE, "has 2 rows, but should have 3"),
         (TABLE.sort_index(), TABLE, "has its rows in the order [2, 4, 7]"),
         (TABLE.reset_index(drop=True), TABLE, "labelled [0, 1, 2], but should be labelled [4"),
@@ -124,6 +130,10 @@ def by_group():
     plt.close()
 
 
+def with_guide(guide, *arguments, draw=plt.plot):
+    return lambda: [draw(X, Y), guide(*arguments)]
+
+
 def curve(points, power=2):
     return lambda: plt.plot(xs := np.linspace(0, 1, points), xs**power)
 
@@ -147,6 +157,12 @@ def curve(points, power=2):
         (curve(50), curve(200), None),
         (curve(50, 3), curve(200), "is missing the line of 200 points"),
         (lambda: plt.hlines(2, 0, 9), lambda: plt.axhline(2), None),
+        (with_guide(plt.hlines, 4, 1, 4), with_guide(plt.axhline, 4), None),
+        (with_guide(plt.plot, X, [4] * 4), with_guide(plt.axhline, 4), None),
+        (with_guide(plt.axvline, 2), with_guide(plt.vlines, 2, 1, 8), None),
+        (with_guide(plt.hlines, 4, 0, 1), with_guide(plt.axhline, 4), "doesn't run across"),
+        (with_guide(plt.axvline, 4), with_guide(plt.axhline, 4), "missing a horizontal line at 4"),
+        (lambda: plt.vlines(X, 0, Y + 1), lambda: plt.vlines(X, 0, Y), "is missing the line"),
         (lambda: plt.pcolormesh(np.eye(2)), lambda: plt.imshow(np.eye(2)), None),
     ],
 )
@@ -157,6 +173,23 @@ def test_plots_are_compared_by_what_they_show(draw, right, words):
     text = told(drawn(draw), drawn(right))
     assert words in text if words else text is None
     assert plt.get_fignums() == []
+
+
+def right_parts(got, expected):
+    found = parts(sent(got), sent(expected))
+    return [part.name for part in found if not difference(part.got, part.expected, 1e-6, 1e-9)]
+
+
+def test_a_reference_line_is_right_by_itself():
+    got = result_or_plot(with_guide(plt.axhline, 4, draw=plt.scatter))
+    right = result_or_plot(with_guide(plt.axhline, 4))
+    assert right_parts(got, right) == ["Shows the right reference lines"]
+
+
+def test_a_misnamed_column_stands_for_one_missing_column():
+    right = pd.DataFrame({"a": X, "b": Y, "c": Y})
+    got = pd.DataFrame({"q": Y, "p": X})[::-1]
+    assert right_parts(got, right) == [f"Has the right values for `{name}`" for name in "ab"]
 
 
 def test_only_the_labels_that_the_solution_sets_are_asked_for():

@@ -1,5 +1,6 @@
 """An exception in a teacher's words, blamed on a line of the student's own."""
 
+import dis
 import re
 import traceback
 import unicodedata
@@ -11,6 +12,8 @@ SHAPE = r"(\([\d, ]*\))"
 EXPLANATIONS = {
     r"UnboundLocalError: .*'(\w+)'": "`{0}` is used before it has been given a value. "
     "Does the line that sets it always run first?",
+    r"^in a plain value, NameError: .*?'(\w+)'": "`{0}` has no quotation marks, so Python looks "
+    "for a variable of that name, and finds none. Text, such as an option's letter, needs them.",
     r"NameError: .*?'(\w+)'": "Nothing is called `{0}` here. Compare its spelling with your "
     "arguments, your variables and the notebook's functions. If you do set it, does that line run?",
     r"module '([\w.]+)' has no attribute '(\w+)'": "{0} has nothing called `{1}`. "
@@ -131,10 +134,11 @@ def explain_crash(error: BaseException) -> str:
         if odd := refused_character(error):
             return PASTED_CHARACTER.format(character_name(odd))
         return _look_up(UNREADABLE, error.msg)
-    modules = [
-        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
-    ]
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    modules = [frame.f_globals.get("__name__") for frame in frames]
     where = "in a library, " if "__main__" in modules and modules[-1] != "__main__" else ""
+    if isinstance(error, NameError) and frames and _only_stores(frames[-1]):
+        where = "in a plain value, "
     return _look_up(EXPLANATIONS, f"{where}{type(error).__name__}: {str(error)[:500]}")
 
 
@@ -164,6 +168,12 @@ def blamed_line(error: BaseException, is_own: Callable[[FrameType], bool]) -> in
         return error.lineno
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if is_own(frame)]
     return lines[-1] if lines else None
+
+
+def _only_stores(frame: FrameType) -> bool:
+    """Return whether it sets a notebook variable, and works nothing out."""
+    steps = " ".join(each.opname for each in dis.get_instructions(frame.f_code))
+    return "STORE_NAME" in steps and not re.search("CALL|BINARY|UNARY|COMPARE|ATTR|ITER", steps)
 
 
 def _look_up(sentences: dict[str, str], text: str) -> str:

@@ -76,7 +76,7 @@ def evidence_from(exercise: Exercise, known: Known, seen: list[Observation]) -> 
     return Evidence(
         first,
         SYNTAX_ERROR if isinstance(got.error, SyntaxError) else complaint,
-        next(iter(gaps(example, got, right)), ""),
+        "" if exercise.form_only else next(iter(gaps(example, got, right)), ""),
         *_crash(got.error),
         mistake=known.recognise(exercise, seen),
     )

@@ -17,6 +17,9 @@ import numpy as np
 MOST_GROUPS = 12
 # Two curves that are drawn through different points may be this share of their height apart.
 CURVE_TOLERANCE = 0.01
+# A level line over more than this share of all that is drawn reads as one across the axes.
+ACROSS = 2 / 3
+DIRECTIONS = ("horizontal", "vertical")
 SETTERS = {
     "title": "title",
     "x label": "xlabel|axis_labels",
@@ -40,6 +43,8 @@ class Panel:
     labels: dict[str, str] = field(default_factory=dict)
     """The title, the axes' labels and any scale that isn't linear."""
     legend: list[str] = field(default_factory=list)
+    guides: list[tuple[str, float]] = field(default_factory=list)
+    """The direction and the place of each line across the axes, whose ends say nothing."""
 
     def checked(self) -> "Panel":
         """Return it with each field of its proper type, which a student's process needn't send."""
@@ -52,6 +57,7 @@ class Panel:
             [np.asarray(image, float) for image in self.images],
             {str(name): str(text) for name, text in self.labels.items()},
             [str(entry) for entry in self.legend],
+            [(str(direction), float(place)) for direction, place in self.guides],
         )
 
 
@@ -61,7 +67,7 @@ class Plot:
 
     @property
     def shows_data(self) -> bool:
-        return any(len(p.points) or p.lines or p.bars or p.images for p in self.panels)
+        return any(len(p.points) or p.lines or p.guides or p.bars or p.images for p in self.panels)
 
 
 class _Figures(OrderedDict[Any, Any]):
@@ -145,14 +151,17 @@ def _panel(axes: Any) -> Panel:
         looks = [(marker, colour if marker == usual else None) for _, marker, colour in marked]
         numbers = {look: number for number, look in enumerate(dict.fromkeys(looks))}
         panel.groups = [numbers[look] for look in looks]
-    lines = [_vertices(line) for line in axes.lines if line.get_linestyle() != "None"]
+    for line in (each for each in axes.lines if each.get_linestyle() != "None"):
+        # `axhline` and `axvline` give their ends as shares of the axes.
+        spanning = axes.get_yaxis_transform(), axes.get_xaxis_transform()
+        given = [axis for axis in (0, 1) if line.get_transform() is spanning[axis]]
+        _add_lines(panel, [_vertices(line)], given or _across(axes, [line.get_xydata()]))
     grids = [image.get_array() for image in axes.images]
     for collection in axes.collections:
         if isinstance(collection, collections.LineCollection):
-            lines += collection.get_segments()
+            _add_lines(panel, collection.get_segments(), _across(axes, collection.get_segments()))
         elif isinstance(collection, collections.QuadMesh):
             grids.append(collection.get_array())
-    panel.lines = lines
     panel.images = [np.ma.filled(grid.astype(float), np.nan) for grid in grids]
     panel.bars = sorted(bar for bar in _bars(axes) if abs(bar[1]) > 0)
 
@@ -169,6 +178,21 @@ def _panel(axes: Any) -> Panel:
     legends = filter(None, [axes.get_legend(), *figure.legends])
     panel.legend = [text.get_text() for legend in legends for text in legend.get_texts()]
     return panel.checked()
+
+
+def _across(axes: Any, lines: list[Any]) -> list[int]:
+    """Return the axis, if there is one, along which all these lines run level across the data."""
+    sizes = [np.ptp(line, axis=0) for line in map(_finite, lines) if len(line)]
+    least = ACROSS * axes.dataLim.size
+    return [a for a in (0, 1) if sizes and all(s[a] > least[a] and not s[1 - a] for s in sizes)]
+
+
+def _add_lines(panel: Panel, lines: list[Any], across: list[int]) -> None:
+    for line in filter(len, map(_finite, lines)):
+        if across:
+            panel.guides.append((DIRECTIONS[across[0]], line[0, 1 - across[0]]))
+        else:
+            panel.lines.append(line)
 
 
 def _vertices(line: Any) -> Any:
@@ -258,6 +282,7 @@ def drop_unasked(code: str, value: Any) -> None:
             panel.legend = []
         if panel.bars and not re.search("err|line", code):
             # Seaborn's error bars.
+            panel.guides = []
             panel.lines = [
                 line for line in panel.lines if np.ptp(line[:, 0]) and np.ptp(line[:, 1])
             ]
@@ -269,6 +294,7 @@ def aspects(plot: Plot) -> dict[str, Plot]:
         "points": lambda p: Panel(points=p.points),
         "colours": lambda p: Panel(p.points, p.groups) if len(set(p.groups)) > 1 else Panel(),
         "lines": lambda p: Panel(lines=p.lines),
+        "reference lines": lambda p: Panel(guides=p.guides),
         "bars": lambda p: Panel(bars=p.bars),
         "image": lambda p: Panel(images=p.images),
         "labels": lambda p: Panel(labels=p.labels, legend=p.legend),
@@ -294,7 +320,7 @@ def difference(got: Plot, expected: Plot, rtol: float, atol: float) -> str | Non
         return np.isclose(theirs, ours, rtol, atol, equal_nan=True)
 
     for number, (theirs, ours) in enumerate(zip(got.panels, expected.panels, strict=True), 1):
-        for compare in (_points, _lines, _bar_lengths, _images, _labels):
+        for compare in (_points, _lines, _guides, _bar_lengths, _images, _labels):
             if text := compare(theirs, ours, close):
                 return f"has a panel {number} that {text}" if len(got.panels) > 1 else text
     return None
@@ -350,11 +376,9 @@ def _grouping(panel: Panel, order: np.ndarray) -> list[list[int]]:
 
 
 def _lines(got: Panel, expected: Panel, close: Close) -> str | None:
-    if len(got.lines) < len(expected.lines):
-        return f"shows {_count(len(got.lines), 'line')}, but should show {len(expected.lines)}"
     for line in expected.lines:
         if not any(_is_same_line(theirs, line, close) for theirs in got.lines):
-            for theirs in got.lines if len(got.lines) == 1 else ():
+            for theirs in got.lines if len(got.lines) == len(expected.lines) == 1 else ():
                 if theirs.shape == line.shape:
                     first = np.argmin(close(theirs, line).all(axis=1))
                     return f"has a line through {_at(theirs[first])}, not {_at(line[first])}"
@@ -364,11 +388,17 @@ def _lines(got: Panel, expected: Panel, close: Close) -> str | None:
     return None
 
 
+def _guides(got: Panel, expected: Panel, close: Close) -> str | None:
+    for direction, place in expected.guides:
+        if not any(way == direction and close(at, place) for way, at in got.guides):
+            guide, axis = f"a {direction} line at {place:.4g}", 1 - DIRECTIONS.index(direction)
+            if any(close(line[:, axis], place).all() for line in got.lines):
+                return f"has {guide}, but it doesn't run across the data"
+            return f"is missing {guide}"
+    return None
+
+
 def _is_same_line(theirs: np.ndarray, ours: np.ndarray, close: Close) -> bool:
-    for axis in (0, 1):
-        # A guide such as `axhline` has no ends of its own.
-        if len(ours) == 2 and ours[0, axis] == ours[1, axis]:
-            return bool(close(theirs[:, axis], ours[0, axis]).all())
     if theirs.shape == ours.shape:
         return bool(close(theirs, ours).all() or close(theirs[::-1], ours).all())
     if not all((np.diff(line[:, 0]) > 0).all() for line in (theirs, ours)):

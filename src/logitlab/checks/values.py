@@ -411,6 +411,9 @@ class Tables(Kind):
 
     def difference(self, got: Any, expected: Any, rtol: float, atol: float) -> str | None:
         ours, theirs = _columns(expected), _columns(got)
+        if misnamed := _misnamed(got, expected, rtol, atol):
+            wrong, right = _named("column", [*misnamed.values()]), _named("name", [*misnamed])
+            return f"has the right values in the {wrong}, which should have the {right}"
         if missing := [name for name in ours if name not in theirs]:
             return f"is missing the {_named('column', missing)}"
         if extra := [name for name in theirs if name not in ours]:
@@ -424,9 +427,11 @@ class Tables(Kind):
 
     def parts(self, got: Any, expected: Any) -> list[Part]:
         theirs = _columns(_with_rows_of(expected, got)) if self.holds(got) else {}
+        for right, wrong in _misnamed(got, expected, 1e-5, 1e-8).items() if theirs else ():
+            theirs[right] = theirs[wrong].rename(right[0])
         found = [
             Part(
-                f"The column `{name[0]}` is right",
+                f"Has the right values for `{name[0]}`",
                 *(
                     (theirs[name].to_frame(), column.to_frame())
                     if name in theirs
@@ -632,6 +637,19 @@ def _columns(table: Any) -> dict[tuple[Any, int], Any]:
         seen[name] = seen.get(name, -1) + 1
         columns[name, seen[name]] = column
     return columns
+
+
+def _misnamed(got: Any, expected: Any, rtol: float, atol: float) -> dict[Any, Any]:
+    """By each missing column, an unwanted one that holds its values."""
+    if len(got) != len(expected) or got.columns.equals(expected.columns):
+        return {}
+    ours, theirs, found = _columns(expected), _columns(_with_rows_of(expected, got)), {}
+    spare = [name for name in theirs if name not in ours]
+    for right in (name for name in ours if name not in theirs):
+        same = (n for n in spare if not _cell_difference(theirs[n], ours[right], rtol, atol))
+        if wrong := next(same, None):
+            found[right] = spare.pop(spare.index(wrong))
+    return found
 
 
 def _as_list(column: Any) -> list[Any]:

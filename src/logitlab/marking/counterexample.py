@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,8 @@ from logitlab.marking.student import Outcome, Session, Student
 THROW_AWAY_SEEDS = ("a first example", "a second example", "a third example")
 WITHHELD = "its inputs are the hidden test's own"
 LARGEST_SHOWN = 16
+# A difference between tables that quotes only one number of the student's.
+WRONG_CELL = re.compile(r"(has a column `[^`]*` that )?is [-+.\de]{1,12} in the row ")
 
 
 @dataclass
@@ -97,12 +100,12 @@ def _sentences(miss: Miss) -> list[str]:
 
 
 def _first_difference(got: Any, expected: Any, tolerances: dict[str, float]) -> str:
-    def differs(pair: tuple[Any, Any]) -> bool:
+    def differs(pair: tuple[Any, Any]) -> str:
         try:
             Student.expect(*pair, **tolerances)
-        except AssertionError:
-            return True
-        return False
+        except AssertionError as failure:
+            return str(failure).removeprefix("the result ")
+        return ""
 
     if isinstance(got, Opaque):
         return f"should be {describe(expected)}, and isn't"
@@ -115,6 +118,8 @@ def _first_difference(got: Any, expected: Any, tolerances: dict[str, float]) -> 
         return "holds numbers of the wrong type"
     if isinstance(got, int | float) and isinstance(expected, int | float):
         return f"is {brief(got)[:12]}, but should be {brief(expected)}"
+    if describe(got) == describe(expected) in ("a DataFrame", "a Series"):
+        return text if WRONG_CELL.match(text := differs((got, expected))) else "is wrong"
     if describe(got) == describe(expected):
         theirs, ours = numbers(got), numbers(expected)
         is_alike = theirs is not None and ours is not None and theirs.shape == ours.shape
@@ -131,6 +136,8 @@ def _entries(values: Any) -> list[Any]:
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{{', '.join(f'{key!r}: {_shown(item)}' for key, item in value.items())}}}"
+    if describe(value) == "a DataFrame" and value.size <= 2 * LARGEST_SHOWN:
+        return f"<a DataFrame of {_shown(value.to_dict('list'))}>"
     is_large = isinstance(value, np.ndarray) and value.size > LARGEST_SHOWN
     return (
         f"<{describe(value)}>"
