@@ -13,6 +13,7 @@ from logitlab.checks.crashes import explain_crash
 from logitlab.checks.exercise import Example
 from logitlab.checks.lineage import defining_cell
 from logitlab.checks.names import plain_python
+from logitlab.checks.slips.edit import Slip
 from logitlab.checks.slips.edits import small_edits
 from logitlab.checks.slips.program import syntax_error
 from logitlab.checks.slips.scope import Clues
@@ -72,6 +73,8 @@ def test_a_common_slip_is_one_edit_from_right(wrong, right):
     ("code", "words"),
     [
         ("sigmod(1)", "Nothing is called `sigmod`"),
+        ("wider = b", "`b` has no quotation marks"),
+        ("y = b + 1", "Nothing is called `b`"),
         ("np.ln(1)", "numpy has nothing called `ln`"),
         ("if np.ones(2) > 0: pass", "one True or False"),
         ("a, b = 1, 2, 3", "than the 2 names"),
@@ -110,6 +113,38 @@ def test_an_answer_that_is_a_plot_is_searched_with_its_drawing():
     search = Search(notebook(wrong), ["draw"], wrong, cases, may_draw=True)
     lines = [line.number for fix in search.fixes([0]) for line in fix.pointers[0].lines]
     assert search.error is None and 4 in lines
+
+
+SMOOTHER = """class Smoother:
+    def __init__(self, alpha):
+        self.alpha = alpha
+
+    def fit(self, x):
+        self.level = x[0]
+        for v in x[1:]:
+            self.level = self.alpha * v + (1 - self.alpha) * self.level
+        return self
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "slip"),
+    [
+        ("return self", "", Slip.RETURN),
+        ("self.alpha * v + (1 - self.alpha)", "v * (1 - self.alpha) + self.alpha", Slip.ORDER),
+        ("x[0]", "0", Slip.FIXED),
+    ],
+)
+def test_one_edit_mends_a_slip_in_a_class(old, new, slip):
+    def level(nb):
+        return {"the result": nb.Smoother(0.3).fit(np.array([1.0, 3, 8])).level}
+
+    example, namespace = Example("", level, 1e-5, 1e-6, quiet=False, advice=""), {}
+    exec(SMOOTHER, namespace)
+    case = Case(example, example.observe(namespace), 20)
+    exec(cell := SMOOTHER.replace(old, new), namespace)
+    [fix] = Search(namespace | {"In": [cell]}, ["Smoother"], cell, [case]).fixes([0])
+    assert fix.is_whole and [each.slip for each in fix.pointers] == [slip]
 
 
 def test_an_endless_loop_is_cut_at_the_same_step_whatever_it_catches():

@@ -117,6 +117,12 @@ def test_what_cannot_be_compared_does_not_even_equal_itself(value):
     assert uncomparable(sent(value)) and told(value, value)
 
 
+def test_a_factor_is_named_only_if_every_entry_has_it():
+    right = np.array([0.1, 1.0])
+    assert "2 times too large" in difference(2 * right, right, 0.01, 0.02)
+    assert "times" not in difference(np.array([0.08, 0.9]), right, 0.01, 0.02)
+
+
 def scatter():
     plt.scatter(X, Y, c=GROUP)
     plt.xlabel("Age")

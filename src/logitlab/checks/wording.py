@@ -21,6 +21,7 @@ FIT_ANYWHERE = {Slip.MISSING, Slip.GUARD}
 BY_HAND = (
     "To find where it goes wrong, work this example by hand, and print each step of your code."
 )
+NEEDS_NO_WORKING = re.compile("^this should be true|have the name|the (title|. label)|legend entry")
 LINES_QUOTED = 4
 LINES_PRINTED = 12
 # The symbol and the kind of border tell results apart. The colours suit light and dark themes.
@@ -48,7 +49,7 @@ def explain(evidence: Evidence, hint: str, cell: str) -> Reason:
     if not fixes:
         lines = [crash] if crash else []
         sentences = [f"It stops at l{each[1:]}" for each in quoted(lines, cell)]
-        is_open = evidence.label and not evidence.complaint.startswith("this should be true")
+        is_open = evidence.label and not NEEDS_NO_WORKING.search(evidence.complaint)
         sentences += filter(None, [evidence.crash or general or (BY_HAND if is_open else "")])
         return Reason(sentences, lines, f"raises {evidence.error}" if evidence.error else "")
 

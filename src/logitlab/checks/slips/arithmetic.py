@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
 from .edit import Slip
@@ -90,6 +90,17 @@ def operators(place: Place, scope: Scope) -> Rewrites:
                     yield 2, Slip.OPERATOR, f"np.delete(np.arange(len({array})), {whole(operand)})"
         case ast.IfExp(test, body, otherwise):
             yield 2, Slip.COMPARISON, f"{whole(otherwise)} if {whole(test)} else {whole(body)}"
+
+
+def weights(place: Place, scope: Scope) -> Rewrites:
+    """Yield a weighted mean with `w` and `1 - w` in each other's places."""
+    match place.node:
+        case ast.BinOp(ast.BinOp(a, ast.Mult(), x), ast.Add(), ast.BinOp(b, ast.Mult(), y)):
+            for (v, one), (w, other) in product(permutations((a, x)), permutations((b, y))):
+                weight, rest = sorted(map(scope.text, (v, w)), key=len)
+                if rest in (f"1 - {weight}", f"1.0 - {weight}") and scope.kind(weight) == "number":
+                    factors = map(scope.text.whole, (w, one, v, other))
+                    yield 0.5, Slip.ORDER, "{} * {} + {} * {}".format(*factors)
 
 
 def products(a: str, b: str) -> Rewrites:

@@ -15,6 +15,7 @@ from .statements import statement_edits
 
 RULES = (
     arithmetic.operators,
+    arithmetic.weights,
     arithmetic.brackets,
     arithmetic.conditions,
     arithmetic.constants,

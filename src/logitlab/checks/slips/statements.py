@@ -149,8 +149,12 @@ def _moved(block: list[ast.stmt], scope: Scope) -> Iterator[Edit]:
 
 def _returns(last: ast.stmt, scope: Scope) -> Iterator[Edit]:
     clues = scope.clues
+    # The example's own code raises this, where it goes on to use the result.
+    gave_none = "'NoneType' object" in clues.complaint and not clues.crash
     # An assert doesn't tell a result of the wrong form from a wrong value.
-    if isinstance(last, ast.Return) or not (clues.crash or clues.misshapen or clues.solution):
+    if isinstance(last, ast.Return) or not (
+        clues.crash or clues.misshapen or clues.solution or gave_none
+    ):
         return
     text, results = scope.text, [", ".join(scope.unused), *reversed(scope.assigned)]
     match last:
@@ -161,6 +165,8 @@ def _returns(last: ast.stmt, scope: Scope) -> Iterator[Edit]:
             results += [", ".join(name for name in scope.assigned if name in printed)]
         case ast.Expr(value) | ast.Assign(value=value):
             results = [text.whole(value), *results]
+    if gave_none and "self" in scope.parameters:
+        results.insert(0, "self")
     for index, result in enumerate(results):
         added = f"{text(last)}\n{' ' * last.col_offset}return {result}"
         yield Edit(0.5 + index / 5, Slip.RETURN, (last.lineno,), (text.replace(last, added),))
