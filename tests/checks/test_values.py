@@ -15,6 +15,7 @@ from scipy import sparse
 
 from logitlab.checks.plots import drop_unasked, result_or_plot
 from logitlab.checks.values import decode, difference, encode, parts, uncomparable
+from logitlab.marking.counterexample import _first_difference
 
 matplotlib.use("agg")
 from matplotlib import pyplot as plt
@@ -166,9 +167,14 @@ def curve(points, power=2):
         (with_guide(plt.hlines, 4, 1, 4), with_guide(plt.axhline, 4), None),
         (with_guide(plt.plot, X, [4] * 4), with_guide(plt.axhline, 4), None),
         (with_guide(plt.axvline, 2), with_guide(plt.vlines, 2, 1, 8), None),
-        (with_guide(plt.hlines, 4, 0, 1), with_guide(plt.axhline, 4), "doesn't run across"),
+        (with_guide(plt.hlines, 4, 0, 1), with_guide(plt.axhline, 4), "at 4 across the data"),
         (with_guide(plt.axvline, 4), with_guide(plt.axhline, 4), "missing a horizontal line at 4"),
         (lambda: plt.vlines(X, 0, Y + 1), lambda: plt.vlines(X, 0, Y), "is missing the line"),
+        (
+            lambda: [plt.plot(MONTHLY), plt.plot(MONTHLY.index, [4] * 4)],
+            lambda: MONTHLY.plot().axhline(4),
+            None,
+        ),
         (lambda: plt.pcolormesh(np.eye(2)), lambda: plt.imshow(np.eye(2)), None),
     ],
 )
@@ -190,6 +196,12 @@ def test_a_reference_line_is_right_by_itself():
     got = result_or_plot(with_guide(plt.axhline, 4, draw=plt.scatter))
     right = result_or_plot(with_guide(plt.axhline, 4))
     assert right_parts(got, right) == ["Shows the right reference lines"]
+
+
+def test_a_hidden_tables_example_names_the_cell_and_quotes_no_text():
+    wrong = TABLE.assign(mean_income=[1.5, np.nan, 9])
+    assert "`mean_income` that is 9 in the row 7" in _first_difference(wrong, TABLE, {})
+    assert _first_difference(TABLE.assign(city="secret"), TABLE, {}) == "is wrong"
 
 
 def test_a_misnamed_column_stands_for_one_missing_column():

@@ -137,7 +137,8 @@ def explain_crash(error: BaseException) -> str:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     modules = [frame.f_globals.get("__name__") for frame in frames]
     where = "in a library, " if "__main__" in modules and modules[-1] != "__main__" else ""
-    if isinstance(error, NameError) and frames and _only_stores(frames[-1]):
+    steps = " ".join(step.opname for f in frames[-1:] for step in dis.get_instructions(f.f_code))
+    if "STORE_NAME" in steps and not re.search("CALL|BINARY|UNARY|COMPARE|ATTR|ITER", steps):
         where = "in a plain value, "
     return _look_up(EXPLANATIONS, f"{where}{type(error).__name__}: {str(error)[:500]}")
 
@@ -168,12 +169,6 @@ def blamed_line(error: BaseException, is_own: Callable[[FrameType], bool]) -> in
         return error.lineno
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if is_own(frame)]
     return lines[-1] if lines else None
-
-
-def _only_stores(frame: FrameType) -> bool:
-    """Return whether it sets a notebook variable, and works nothing out."""
-    steps = " ".join(each.opname for each in dis.get_instructions(frame.f_code))
-    return "STORE_NAME" in steps and not re.search("CALL|BINARY|UNARY|COMPARE|ATTR|ITER", steps)
 
 
 def _look_up(sentences: dict[str, str], text: str) -> str:

@@ -19,7 +19,6 @@ MOST_GROUPS = 12
 CURVE_TOLERANCE = 0.01
 # A level line over more than this share of all that is drawn reads as one across the axes.
 ACROSS = 2 / 3
-DIRECTIONS = ("horizontal", "vertical")
 SETTERS = {
     "title": "title",
     "x label": "xlabel|axis_labels",
@@ -153,13 +152,12 @@ def _panel(axes: Any) -> Panel:
         panel.groups = [numbers[look] for look in looks]
     for line in (each for each in axes.lines if each.get_linestyle() != "None"):
         # `axhline` and `axvline` give their ends as shares of the axes.
-        spanning = axes.get_yaxis_transform(), axes.get_xaxis_transform()
-        given = [axis for axis in (0, 1) if line.get_transform() is spanning[axis]]
-        _add_lines(panel, [_vertices(line)], given or _across(axes, [line.get_xydata()]))
+        size = axes.dataLim.size if line.get_transform() is axes.transData else (1, 1)
+        _add_lines(panel, [line.get_xydata()], size, [_vertices(line)])
     grids = [image.get_array() for image in axes.images]
     for collection in axes.collections:
         if isinstance(collection, collections.LineCollection):
-            _add_lines(panel, collection.get_segments(), _across(axes, collection.get_segments()))
+            _add_lines(panel, ends := collection.get_segments(), axes.dataLim.size, ends)
         elif isinstance(collection, collections.QuadMesh):
             grids.append(collection.get_array())
     panel.images = [np.ma.filled(grid.astype(float), np.nan) for grid in grids]
@@ -180,19 +178,16 @@ def _panel(axes: Any) -> Panel:
     return panel.checked()
 
 
-def _across(axes: Any, lines: list[Any]) -> list[int]:
-    """Return the axis, if there is one, along which all these lines run level across the data."""
-    sizes = [np.ptp(line, axis=0) for line in map(_finite, lines) if len(line)]
-    least = ACROSS * axes.dataLim.size
-    return [a for a in (0, 1) if sizes and all(s[a] > least[a] and not s[1 - a] for s in sizes)]
-
-
-def _add_lines(panel: Panel, lines: list[Any], across: list[int]) -> None:
-    for line in filter(len, map(_finite, lines)):
-        if across:
-            panel.guides.append((DIRECTIONS[across[0]], line[0, 1 - across[0]]))
-        else:
-            panel.lines.append(line)
+def _add_lines(panel: Panel, drawn: list[Any], size: Any, lines: list[Any]) -> None:
+    """Add `lines`, as guides if all are `drawn` level across a plot of this width and height."""
+    spans = [np.ptp(line, axis=0) for line in map(_finite, drawn) if len(line)]
+    for along, direction in enumerate(("horizontal", "vertical")):
+        if all(span[along] > ACROSS * size[along] and not span[1 - along] for span in spans):
+            panel.guides += [
+                (direction, at[1 - along]) for line in lines for at in _finite(line)[:1]
+            ]
+            return
+    panel.lines += lines
 
 
 def _vertices(line: Any) -> Any:
@@ -391,10 +386,7 @@ def _lines(got: Panel, expected: Panel, close: Close) -> str | None:
 def _guides(got: Panel, expected: Panel, close: Close) -> str | None:
     for direction, place in expected.guides:
         if not any(way == direction and close(at, place) for way, at in got.guides):
-            guide, axis = f"a {direction} line at {place:.4g}", 1 - DIRECTIONS.index(direction)
-            if any(close(line[:, axis], place).all() for line in got.lines):
-                return f"has {guide}, but it doesn't run across the data"
-            return f"is missing {guide}"
+            return f"is missing a {direction} line at {place:.4g} across the data"
     return None
 
 

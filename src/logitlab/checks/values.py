@@ -212,7 +212,6 @@ class Numbers(Kind):
             values = f"{first} at {list(at)}, but should be {right}"
         if np.isfinite([ours, theirs]).all() and np.count_nonzero(target) > 1:
             factor = float(np.vdot(theirs, ours) / np.vdot(ours, ours))
-            # A loose tolerance would let through a factor that some entries don't have.
             if factor and np.allclose(theirs, factor * ours, min(rtol, 0.005), min(atol, 1e-6)):
                 if np.isclose(factor, -1):
                     return f"has the wrong sign: it is {values}"

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.checks.plots import Plot
-from logitlab.checks.values import Opaque, brief, describe, numbers
+from logitlab.checks.values import Opaque, brief, describe
 from logitlab.marking import probes
 from logitlab.marking.attempt import HiddenTestRunner
 from logitlab.marking.cases import PLACEHOLDER
@@ -22,7 +21,7 @@ THROW_AWAY_SEEDS = ("a first example", "a second example", "a third example")
 WITHHELD = "its inputs are the hidden test's own"
 LARGEST_SHOWN = 16
 # A difference between tables that quotes only one number of the student's.
-WRONG_CELL = re.compile(r"(has a column `[^`]*` that )?is [-+.\de]{1,12} in the row ")
+WRONG_CELL = re.compile(r"(has a column `[^`]*` that )?is [-+.\de]{1,12} (in the row |at \[)")
 
 
 @dataclass
@@ -118,13 +117,9 @@ def _first_difference(got: Any, expected: Any, tolerances: dict[str, float]) -> 
         return "holds numbers of the wrong type"
     if isinstance(got, int | float) and isinstance(expected, int | float):
         return f"is {brief(got)[:12]}, but should be {brief(expected)}"
-    if describe(got) == describe(expected) in ("a DataFrame", "a Series"):
-        return text if WRONG_CELL.match(text := differs((got, expected))) else "is wrong"
     if describe(got) == describe(expected):
-        theirs, ours = numbers(got), numbers(expected)
-        is_alike = theirs is not None and ours is not None and theirs.shape == ours.shape
-        if is_alike and not isinstance(got, Plot | dict | set) and differs((theirs, ours)):
-            return _first_difference(theirs, ours, tolerances)
+        if WRONG_CELL.match(text := differs((got, expected))):
+            return text
         return "is wrong" if brief(expected) == describe(expected) else f"isn't {brief(expected)}"
     return f"is {describe(got)[:40]}, but should be {describe(expected)}"
 
@@ -136,8 +131,6 @@ def _entries(values: Any) -> list[Any]:
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{{', '.join(f'{key!r}: {_shown(item)}' for key, item in value.items())}}}"
-    if describe(value) == "a DataFrame" and value.size <= 2 * LARGEST_SHOWN:
-        return f"<a DataFrame of {_shown(value.to_dict('list'))}>"
     is_large = isinstance(value, np.ndarray) and value.size > LARGEST_SHOWN
     return (
         f"<{describe(value)}>"

@@ -59,6 +59,13 @@ def meant(op: ast.AST) -> list[str]:
 def operators(place: Place, scope: Scope) -> Rewrites:
     whole = scope.text.whole
     match place.node:
+        case ast.BinOp(ast.BinOp(p, ast.Mult(), x), ast.Add(), ast.BinOp(q, ast.Mult(), y)):
+            # A weighted mean, with `w` and `1 - w` in each other's places.
+            for (v, m), (w, n) in product(permutations((p, x)), permutations((q, y))):
+                weight, rest = sorted(map(scope.text, (v, w)), key=len)
+                if rest in (f"1 - {weight}", f"1.0 - {weight}") and scope.kind(weight) == "number":
+                    yield 0.5, Slip.ORDER, f"{whole(w)} * {whole(m)} + {whole(v)} * {whole(n)}"
+    match place.node:
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in SYMBOLS:
             a, symbol, b = whole(left), SYMBOLS[type(op)], whole(right)
             slip = Slip.OPERATOR if isinstance(op, ast.operator) else Slip.COMPARISON
@@ -90,17 +97,6 @@ def operators(place: Place, scope: Scope) -> Rewrites:
                     yield 2, Slip.OPERATOR, f"np.delete(np.arange(len({array})), {whole(operand)})"
         case ast.IfExp(test, body, otherwise):
             yield 2, Slip.COMPARISON, f"{whole(otherwise)} if {whole(test)} else {whole(body)}"
-
-
-def weights(place: Place, scope: Scope) -> Rewrites:
-    """Yield a weighted mean with `w` and `1 - w` in each other's places."""
-    match place.node:
-        case ast.BinOp(ast.BinOp(a, ast.Mult(), x), ast.Add(), ast.BinOp(b, ast.Mult(), y)):
-            for (v, one), (w, other) in product(permutations((a, x)), permutations((b, y))):
-                weight, rest = sorted(map(scope.text, (v, w)), key=len)
-                if rest in (f"1 - {weight}", f"1.0 - {weight}") and scope.kind(weight) == "number":
-                    factors = map(scope.text.whole, (w, one, v, other))
-                    yield 0.5, Slip.ORDER, "{} * {} + {} * {}".format(*factors)
 
 
 def products(a: str, b: str) -> Rewrites:

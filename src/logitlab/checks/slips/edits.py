@@ -15,7 +15,6 @@ from .statements import statement_edits
 
 RULES = (
     arithmetic.operators,
-    arithmetic.weights,
     arithmetic.brackets,
     arithmetic.conditions,
     arithmetic.constants,

@@ -152,9 +152,8 @@ def _returns(last: ast.stmt, scope: Scope) -> Iterator[Edit]:
     # The example's own code raises this, where it goes on to use the result.
     gave_none = "'NoneType' object" in clues.complaint and not clues.crash
     # An assert doesn't tell a result of the wrong form from a wrong value.
-    if isinstance(last, ast.Return) or not (
-        clues.crash or clues.misshapen or clues.solution or gave_none
-    ):
+    may_lack_one = clues.crash or clues.misshapen or clues.solution or gave_none
+    if isinstance(last, ast.Return) or not may_lack_one:
         return
     text, results = scope.text, [", ".join(scope.unused), *reversed(scope.assigned)]
     match last:

@@ -32,8 +32,7 @@ def names(place: Place, scope: Scope) -> Rewrites:
             elif scope.kind(other) == "number" and type(node.value) in (int, float):
                 yield 3.5 if node.value in (0, 1) else 2.8, Slip.FIXED, other
             elif isinstance(parent, ast.Assign) and f" in {other}[1:]" in scope.text.source:
-                # A loop that skips the first entry has to start from it.
-                yield 1, Slip.FIXED, f"{other}[0]"
+                yield 1, Slip.FIXED, f"{other}[0]"  # The entry that the loop skips.
     elif isinstance(node, ast.Attribute) and node.attr.isupper() and len(node.attr) > 1:
         yield from ((0.8, Slip.FIXED, other) for other in scope.unused)
     elif name and isinstance(getattr(node, "ctx", None), ast.Store):
