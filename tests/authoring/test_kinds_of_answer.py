@@ -42,7 +42,7 @@ WRONG = {
     "slips": {
         "assign": (edited("assign", "argmin", "argmax"), 5, "distances.argmax"),
         "KMeans": (edited("KMeans", ".mean(", ".sum("), 5, "X[labels == j].sum"),
-        "summarise": (edited("summarise", "mean_income", "pay"), 4, "missing the column `mean_i"),
+        "summarise": (edited("summarise", "mean_income", "pay"), 8, "values in the column `pay`"),
         "plot_clusters": (edited("plot_clusters", "Income", "Pay"), 8, "the y label 'Pay'"),
         "inertia_trend": ("inertia_trend = 'c'", 0, "right form"),
     },
