@@ -207,7 +207,8 @@ def test_an_interrupted_run_leaves_nothing_running_and_a_rerun_carries_on(tiny_c
         submit(tiny_course, student, document)
     arguments = [sys.executable, "-m", "logitlab", "grade", "tiny"]
     run = subprocess.Popen(arguments, cwd=tiny_course.root, stderr=subprocess.PIPE, text=True)
-    while not any(tiny_course.root.glob("autograded/*/tiny/result.json")):
+    # A result is written before its marks are, so the first is stored once there is a second.
+    while len(list(tiny_course.root.glob("autograded/[!.]*/tiny/result.json"))) < 2:
         assert run.poll() is None
         time.sleep(0.02)
     family = psutil.Process(run.pid).children(recursive=True)

@@ -22,7 +22,8 @@ from logitlab.course.result import read_result
 from logitlab.grading.reference import filled_in
 from logitlab.notebook.cells import parse_cells
 from logitlab.runners.job import Job
-from logitlab.runners.runner import Runner, open_runner
+from logitlab.runners.kernel import KernelExecution
+from logitlab.runners.runner import open_runner
 from logitlab.runners.sandbox.isolation import Isolation, why_not_isolated
 from logitlab.runners.sandbox.launch import namespace_problem
 from logitlab.support.errors import CourseError
@@ -151,17 +152,17 @@ def test_only_work_that_lacked_something_and_lost_marks_gets_a_kernel(tmp_path, 
     course = plain_course(tmp_path / "course", "assert double(1) == 2", given=["!pip install x"])
     log = tmp_path / "runs.txt"
 
-    def noted(self, job, run=Runner.run):
+    def noted(self, execute=KernelExecution.execute):
         with log.open("a") as file:
-            print("kernel" if job.in_kernel else "fork", file=file)
-        return run(self, job)
+            print("kernel", file=file)
+        return execute(self)
 
-    monkeypatch.setattr(Runner, "run", noted)
+    monkeypatch.setattr(KernelExecution, "execute", noted)
     assert marks(course, right="double = lambda x: x + x", shell=BY_SHELL) == {
         "right": [2],
         "shell": [2],
     }
-    assert sorted(log.read_text().split()) == ["fork"] * 3 + ["kernel"]
+    assert log.read_text().split() == ["kernel"]
 
 
 @natively

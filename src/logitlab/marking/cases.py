@@ -35,7 +35,7 @@ PLACEHOLDER = re.compile(r"\b_(\d+)\b")
 
 
 @dataclass
-class HiddenCall:
+class DrawnCall:
     text: str
     """The call, with `_0`, `_1` and so on in place of its inputs."""
     inputs: tuple[Any, ...]
@@ -44,7 +44,7 @@ class HiddenCall:
 
 @dataclass
 class HiddenCall:
-    cases: list[HiddenCall]
+    cases: list[DrawnCall]
     title: str
     is_drawn: bool
     """Whether its inputs are random."""
@@ -54,7 +54,7 @@ class HiddenCall:
     form: list[str]
     """The criteria that an answer could meet with none of the work done."""
 
-    def parts(self, got: Any, case: HiddenCall, criterion: str) -> list[Part]:
+    def parts(self, got: Any, case: DrawnCall, criterion: str) -> list[Part]:
         """Return the comparisons on which a criterion rests."""
         if list(self.criteria) == [WHOLE] and not self.is_choice:
             return [Part(WHOLE, got, case.expected)]
@@ -82,7 +82,7 @@ def read_call(secrets: Secrets, answer: str, call: str, rng: np.random.Generator
 def _read(file: Path, _changed_at: int) -> dict[str, dict[str, tuple[str, HiddenCall]]]:
     def call(seed: str, cases: list[list[Any]], **facts: Any) -> tuple[str, HiddenCall]:
         # Only the course's own build writes this file.
-        read = [HiddenCall(t, pickle.loads(base64.b64decode(i)), decode(e)) for t, i, e in cases]
+        read = [DrawnCall(t, pickle.loads(base64.b64decode(i)), decode(e)) for t, i, e in cases]
         return seed, HiddenCall(read, **facts)
 
     answers = json.loads(file.read_bytes())["calls"]
@@ -119,7 +119,7 @@ class CallRecorder:
             "form": form,
         }
 
-    def _case(self, call: str, draw: int) -> HiddenCall:
+    def _case(self, call: str, draw: int) -> DrawnCall:
         rng = np.random.default_rng(int(digest([self.seed, call, str(draw)]), 16))
         split = InputSplitter(call, self.namespace | {"np": np, "rng": rng}, self.own, self.lab)
         notebook, inputs = Notebook(self.namespace), tuple(split.inputs)
@@ -132,7 +132,7 @@ class CallRecorder:
         if kind := uncomparable(expected):
             raise CourseError(cannot_compare(f"`{call}`", kind))
         drop_unasked(self.solution, expected)
-        return HiddenCall(split.text, inputs, expected)
+        return DrawnCall(split.text, inputs, expected)
 
     def _title(self, call: str) -> str:
         """Return the call without its inputs, for students to see."""
@@ -213,7 +213,7 @@ def _parts(got: Any, expected: Any, is_choice: bool) -> list[Part]:
     ]
 
 
-def _criteria(cases: list[HiddenCall], is_choice: bool) -> tuple[dict[str, str], list[str]]:
+def _criteria(cases: list[DrawnCall], is_choice: bool) -> tuple[dict[str, str], list[str]]:
     """Return each part's criterion, and the criteria of form."""
     split = [_parts(case.expected, case.expected, is_choice) for case in cases]
     # Parts whose names vary with the draw would tell of the inputs.
