@@ -3,7 +3,7 @@ name: logitlab
 channels:
   - conda-forge
 dependencies:
-  - python=3.14
+  - python=3.15
   - pip
   - pip:
       - --editable .
