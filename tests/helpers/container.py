@@ -132,9 +132,13 @@ def _add_files(archive, libraries):
     )
     binaries = [sys.executable, *programs, *wanted, *(standard / "lib-dynload").glob("*.so")]
     linked = subprocess.run(["ldd", *binaries], capture_output=True, text=True).stdout
-    for library in {*wanted, *re.findall(r"(/\S+) \(0x", linked)}:
-        # Python's own library may be in a home folder, which the image's users can't enter.
-        add(library, f"lib/{Path(library).name}" if "libpython" in library else library)
+    places = {}
+    for library in map(Path, [*wanted, *re.findall(r"(/\S+) \(0x", linked)]):
+        # Python's own libraries may be in a home folder, which the image's users can't enter.
+        is_pythons = library.resolve().is_relative_to(Path(sys.base_prefix).resolve())
+        places[f"lib/{library.name}" if is_pythons else str(library)] = library
+    for place, library in places.items():
+        add(library, place)
     for name in ("tmp", "run", "root"):
         folder = tarfile.TarInfo(name)
         folder.type, folder.mode = tarfile.DIRTYPE, 0o1777 if name == "tmp" else 0o755

@@ -145,7 +145,7 @@ def scripts(root, addresses):
             "os.kill(os.getppid(), 0)",
             "os.setpgid(0, 0)",
             "subprocess.run(['/bin/true'])",
-            "resource.setrlimit(resource.RLIMIT_AS, (-1, -1))",
+            "resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)",
         ],
     }
     return {

@@ -78,7 +78,7 @@ def refused(root, port, local):
         "import logitlab; open(logitlab.__file__, 'a')",
         f"socket.socket().connect(('127.0.0.1', {port}))",
         f"socket.socket(socket.AF_UNIX).connect({local!r})",
-        "resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))",
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)",
         "os.environ['KEY'] if 'KEY' in os.environ else open('')",
     ]
 
