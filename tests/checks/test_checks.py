@@ -1,6 +1,7 @@
 """The code that goes out with every release."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -88,6 +89,13 @@ def test_what_is_banned_is_the_assignments_own_setting():
 )
 def test_ordinary_use_of_a_stand_in_is_found(source):
     assert stand_in(source)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports need Python 3.15")
+def test_a_stand_in_is_found_behind_a_lazy_import():
+    assert stand_in("lazy import sklearn.metrics as m\ndef f(y): return m.log_loss(y, y)")
+    assert stand_in("lazy from sklearn.metrics import log_loss\ndef f(y): return log_loss(y, y)")
+    assert stand_in("lazy import sklearn.metrics\ndef f(y): return y") is None
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,9 @@ def test_any_text_is_read_and_keeps_its_lines(pieces):
         ("def g(a):\n    return math.fma(a, a, a)", "3.13"),
         ("try: pass\nexcept KeyError, ValueError: pass", "3.14"),
         ('print(t"{w}")', "3.14"),
+        ("lazy import math", "3.15"),
+        ("flat = [*row for row in rows]", "3.15"),
+        ("low = math.fmin(a, b)", "3.15"),
     ],
 )
 def test_other_new_features_are_named(source, version):

@@ -11,6 +11,7 @@ import inspect
 import re
 import sys
 import sysconfig
+import types
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -136,12 +137,20 @@ def _used(code: CodeType, scope: dict[str, Any], imported: dict[str, Any]) -> It
             yield current
             current = None
             if op.opname.startswith(("LOAD_GLOBAL", "LOAD_NAME")):
-                current = imported.get(op.argval, scope.get(op.argval))
+                current = imported.get(op.argval, _resolved(scope.get(op.argval)))
             elif op.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
                 current = imported.get(op.argval)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _used(constant, scope, imported)
+
+
+def _resolved(value: Any) -> Any:
+    """Return what a `lazy import` stands for, or any other value as it is."""
+    if type(value) is getattr(types, "LazyImportType", None):
+        with contextlib.suppress(Exception):  # The answer's own run then reports it.
+            return value.resolve()
+    return value
 
 
 @functools.lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ student's process as JSON, and `decode` builds nothing from it but data.
 import base64
 import datetime
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -270,7 +270,7 @@ class Dicts(Kind):
     tag = "dict"
 
     def holds(self, value: Any) -> bool:
-        return isinstance(value, dict)
+        return isinstance(value, Mapping)
 
     def encode(self, value: Any) -> Any:
         return [[encode(key), encode(item)] for key, item in value.items()]

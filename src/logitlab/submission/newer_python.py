@@ -19,11 +19,14 @@ NEW_SYNTAX = [
     (12, "type parameters", r"^[ \t]*(?:def +\w+\[.+\] *\(|class +\w+\[.+\] *[(:])"),
     (12, "a type statement", r"^[ \t]*type +\w+(?:\[.+\])? *="),
     (14, "except without brackets", r"^[ \t]*except +[\w.]+ *,[\w., ]+:"),
+    (15, "a lazy import", r"^lazy +(?:import|from) +\w"),
+    (15, "unpacking in a comprehension", r"[\[({] *\*\*?[\w(\[{][^\n,]* for +[\w(, )]+ in "),
 ]
 NEW_NAMES = {
     12: ["itertools.batched", "math.sumprod", "random.binomialvariate", "typing.override"],
     13: ["copy.replace", "math.fma", "statistics.kde", "typing.TypeIs", "warnings.deprecated"],
     14: ["functools.Placeholder", "heapq.heapify_max", "operator.is_none"],
+    15: ["math.fmax", "math.fmin", "math.isnormal", "math.issubnormal", "math.signbit"],
 }
 
 
