@@ -49,6 +49,7 @@ def assert_a_new_assignment_is_marked(logitlab, course):
     assert "One patient in 100" in (course.exports / "week4-marking-A.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_demo_from_a_wheel_and_its_solutions_are_out_of_reach(tmp_path):
     logitlab, package = install(REPOSITORY, tmp_path / "an environment")
     shown = logitlab("demo", "a demo", cwd=tmp_path)

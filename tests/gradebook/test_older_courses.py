@@ -137,7 +137,7 @@ def test_a_network_drives_host_goes_in_the_path_of_the_uri(tmp_path):
     assert sqlite_uri(PureWindowsPath(r"C:\course\a.db")) == "file:///C:/course/a.db"
     as_network_path = PureWindowsPath(f"/{tmp_path}/a.db")
     with pytest.raises(sqlite3.OperationalError, match="invalid uri authority"):
-        sqlite3.connect(as_network_path.as_uri(), uri=True)
+        sqlite3.connect(f"file:{as_network_path.as_posix()}", uri=True)
     sqlite3.connect(sqlite_uri(as_network_path), uri=True).close()
     assert os.listdir(tmp_path) == ["a.db"]
 

@@ -91,6 +91,7 @@ def work_on_the_sigmoid(page):
         assert ("Success!" in report) == (sign == "-")
 
 
+@pytest.mark.slow
 def test_from_release_to_returned_feedback(classroom):
     course, home, page, instructors_lab, students_lab = classroom
     formgrader(page, instructors_lab, "")

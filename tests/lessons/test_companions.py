@@ -3,6 +3,7 @@
 import re
 
 import nbformat
+import pytest
 from helpers.tiny import REPOSITORY
 from nbclient import NotebookClient
 
@@ -28,6 +29,7 @@ def test_the_primer_runs_blank_and_with_its_own_answers():
     assert printed(primer).count("✓") == len(answers)
 
 
+@pytest.mark.slow
 def test_the_tour_goes_from_release_to_a_plain_assignment(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     text = printed(read("instructor_tour"))

@@ -16,9 +16,13 @@ from helpers.tiny import WRONG_SIGN, command, notebook
 from logitlab.course.folder import Course
 from logitlab.lms.gradescope.bundle import write_bundle
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or os.geteuid() != 0, reason="Gradescope's scripts run as root on Linux"
-)
+pytestmark = [
+    pytest.mark.skipif(
+        sys.platform != "linux" or os.geteuid() != 0,
+        reason="Gradescope's scripts run as root on Linux",
+    ),
+    pytest.mark.xdist_group("gradescope"),
+]
 
 # Runs a command as a container without Landlock would.
 WITHOUT_LANDLOCK = """

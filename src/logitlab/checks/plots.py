@@ -204,7 +204,7 @@ def _finite(points: Any) -> np.ndarray:
 
 
 def _marked_points(axes: Any) -> Iterator[tuple[Any, Any, Any]]:
-    """Each point that is marked and not joined to others, with its marker and its colour."""
+    """Return each point that is marked and not joined to others, with its marker and its colour."""
     from matplotlib import collections, colors
 
     for line in axes.lines:
@@ -252,7 +252,7 @@ def _bars(axes: Any) -> Iterator[tuple[str, float]]:
 
 
 def _category_names(axis: Any) -> dict[float, str]:
-    """By position, the names of the ticks of an axis that isn't a line of numbers."""
+    """Return, by position, the names of the ticks of an axis that isn't a line of numbers."""
     formatter = axis.get_major_formatter()
     if type(formatter).__name__ not in ("StrCategoryFormatter", "FuncFormatter", "FixedFormatter"):
         return {}
@@ -333,7 +333,7 @@ def _at(point: np.ndarray) -> str:
 
 
 def _order(points: np.ndarray) -> np.ndarray:
-    """From left to right. Last digits must not decide between two points that are level."""
+    """Sort from left to right. Last digits must not decide between two points that are level."""
     return np.lexsort(points.astype(np.float32).round(6).T[::-1])
 
 
@@ -362,7 +362,7 @@ def _points(got: Panel, expected: Panel, close: Close) -> str | None:
 
 
 def _grouping(panel: Panel, order: np.ndarray) -> list[list[int]]:
-    """The places that each group covers. Points that coincide share a place."""
+    """Return the places that each group covers. Points that coincide share a place."""
     moved = np.diff(panel.points[order].astype(np.float32), axis=0).any(axis=1)
     places: dict[int, list[int]] = {}
     for place, index in zip([0, *np.cumsum(moved).tolist()], order, strict=True):

@@ -122,7 +122,7 @@ class Kind:
         raise NotImplementedError
 
     def accepts(self, got: Any) -> bool:
-        """Whether a result is enough like this kind to compare the two in detail."""
+        """Return whether a result is enough like this kind to compare the two in detail."""
         return self.holds(got)
 
     def encode(self, value: Any) -> Any:
@@ -138,7 +138,7 @@ class Kind:
         return self.describe(value)
 
     def items(self, value: Any) -> Iterable[Any]:
-        """The values that it holds."""
+        """Return the values that it holds."""
         return ()
 
     def difference(self, got: Any, expected: Any, rtol: float, atol: float) -> str | None:
@@ -256,7 +256,7 @@ class Sequences(Kind):
         return None if agree else both
 
     def parts(self, got: Any, expected: Any) -> list[Part]:
-        """A tuple is several results, while a list is one."""
+        """Split a tuple into several results. A list is one."""
         if not isinstance(expected, tuple):
             return []
         fits = self.holds(got) and len(got) == len(expected)
@@ -355,7 +355,7 @@ class Dates(Kind):
 
 
 class Series(Kind):
-    """Its labels and values count, in order. Its name and its dtype don't."""
+    """A Series. Its labels and values count, in order. Its name and its dtype don't."""
 
     tag = "Series"
 
@@ -448,7 +448,7 @@ class Tables(Kind):
 
 
 class SparseMatrices(Kind):
-    """In any of SciPy's formats."""
+    """A sparse matrix, in any of SciPy's formats."""
 
     tag = "sparse"
 
@@ -598,7 +598,7 @@ def _simplified(value: Any) -> Any:
 
 
 def _is_from(value: Any, module: str, name: str) -> bool:
-    """Like `isinstance`, without importing a library that nobody has used."""
+    """Do what `isinstance` does, without importing a library that nobody has used."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -623,14 +623,14 @@ def _named(noun: str, columns: list[tuple[Any, int]]) -> str:
 
 
 def _cells(column: Any) -> Any:
-    """A column or an index as a numeric array, or else as a list with None for what is missing."""
+    """Return a column or an index as a numeric array, or as a list with None for each gap."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in NUMERIC_KINDS:
         return column.to_numpy()
     return [None if isinstance(c, float) and c != c else _simplified(c) for c in column]
 
 
 def _columns(table: Any) -> dict[tuple[Any, int], Any]:
-    """By name, and by how many earlier columns have the same name."""
+    """Return the columns by name, and by how many earlier ones have the same name."""
     seen: dict[Any, int] = {}
     columns = {}
     for name, column in table.items():
@@ -640,7 +640,7 @@ def _columns(table: Any) -> dict[tuple[Any, int], Any]:
 
 
 def _misnamed(got: Any, expected: Any, rtol: float, atol: float) -> dict[Any, Any]:
-    """By each missing column, an unwanted one that holds its values."""
+    """Return, for each missing column, an unwanted one that holds its values."""
     if len(got) != len(expected) or got.columns.equals(expected.columns):
         return {}
     ours, theirs, found = _columns(expected), _columns(_with_rows_of(expected, got)), {}
@@ -653,7 +653,7 @@ def _misnamed(got: Any, expected: Any, rtol: float, atol: float) -> dict[Any, An
 
 
 def _as_list(column: Any) -> list[Any]:
-    """So that 1 equals 1.0 and True, and one missing value equals another."""
+    """Return a form in which 1 equals 1.0 and True, and one missing value equals another."""
     cells = _cells(column)
     if isinstance(cells, np.ndarray):
         cells = cells.tolist()
@@ -672,7 +672,7 @@ def _row_difference(got: Any, expected: Any, rtol: float, atol: float) -> str | 
 
 
 def _cell_difference(got: Any, expected: Any, rtol: float, atol: float) -> str | None:
-    """For two columns that have the same rows."""
+    """Describe how two columns with the same rows differ."""
     theirs, ours = _cells(got), _cells(expected)
     rows: Iterable[int] = range(len(ours))
     if isinstance(theirs, np.ndarray) and isinstance(ours, np.ndarray):
@@ -694,7 +694,7 @@ def _blanked(table: Any) -> Any:
 
 
 def _with_rows_of(expected: Any, got: Any) -> Any:
-    """The result with the right labels and order, if its rows can be matched to the right ones."""
+    """Return the result with the right labels and order, if its rows match the right ones."""
     if len(got) != len(expected):
         return got
     if got.index.is_unique and set(got.index) == set(expected.index):

@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from nbgrader.coursedir import CourseDirectory
 from sqlalchemy import URL, NullPool, create_engine, inspect, make_url
@@ -38,8 +39,7 @@ def gradebook_url(directory: CourseDirectory) -> str:
 
 def sqlite_uri(file: PurePath) -> str:
     """Return a file URI with no host, which SQLite refuses. A network drive's goes in the path."""
-    uri = file.as_uri()
-    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+    return "file:///" + quote(os.fsencode(file.as_posix()), safe="/:").removeprefix("/")
 
 
 def is_misread(directory: CourseDirectory) -> bool:

@@ -7,13 +7,13 @@ change what the search finds.
 import ast
 import contextlib
 import copy
-import os
 import re
 import sys
 import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from ..effects import names_reached, variables_kept
@@ -148,7 +148,8 @@ def is_an_attempt(program: Program) -> bool:
 
 def _start_of_changed_call(old: str, new: str) -> int:
     """Return where in a chain of calls, which may span many lines, the edited one begins."""
-    same = os.path.commonprefix([re.sub("[()]", "", text) for text in (old, new)])
+    pairs = zip(re.sub("[()]", "", old), re.sub("[()]", "", new), strict=False)
+    same = [left for left, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
     dots = [index for index, byte in enumerate(old.encode()) if byte == ord(".")]
     return dots[same.count(".") - 1] if "." in same and ")." in old else 0
 
