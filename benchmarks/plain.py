@@ -5,9 +5,11 @@ assignments' folders. `marks` compares every mark on nbgrader's own sample and t
 """
 
 import argparse
+import os
 import random
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
@@ -70,13 +72,17 @@ def hand_in(root: Path, name: str, student: str, right: float, rng: random.Rando
         nbformat.write(notebook, path)
 
 
-def compare(root: Path, name: str) -> tuple[float, float, int, dict[object, object]]:
-    """Both times, the number of marks, and those that differ."""
-    copy = Path(shutil.copytree(root, root.with_name(f"{root.name}-stock")))
-    ours, stock = timed(root, "logitlab", "grade", name).seconds, run_stock(copy, name)
-    found, expected = scores(root, name), scores(copy, name)
+def run_ours(root: Path, name: str) -> float:
+    """Keep a copy of the class for stock, and time logitlab on the original."""
+    shutil.copytree(root, f"{root}-stock")
+    return timed(root, "logitlab", "grade", name).seconds
+
+
+def compare_marks(root: Path, name: str) -> str:
+    found, expected = scores(root, name), scores(Path(f"{root}-stock"), name)
     pairs = {(s, *c): (found[s][c], mark) for s, own in expected.items() for c, mark in own.items()}
-    return ours, stock, len(pairs), {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+    differing = {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+    return f"Of {len(pairs)} marks, these differ: {differing}"
 
 
 def new_class(root: Path, assignment: Path, size: int) -> None:
@@ -87,12 +93,24 @@ def new_class(root: Path, assignment: Path, size: int) -> None:
         hand_in(root, assignment.name, f"sample-{number:03}", rng.choice([1, 1, 0.8, 0.5]), rng)
 
 
-def speed(scratch: Path, assignment: Path, size: int) -> None:
-    name = assignment.name
-    new_class(scratch / name, assignment, size)
-    ours, stock, count, differing = compare(scratch / name, name)
-    print(f"{name}, {size} submissions: logitlab {ours:.1f} s, stock {stock:.0f} s, ", end="")
-    print(f"{stock / ours:.1f} times. Of {count} marks, these differ: {differing}", flush=True)
+def speed(scratch: Path, assignments: list[Path], size: int) -> None:
+    ours = {}
+    for assignment in assignments:
+        name = assignment.name
+        new_class(scratch / name, assignment, size)
+        ours[name] = run_ours(scratch / name, name)
+
+    def report(name: str) -> None:
+        stock = run_stock(scratch / f"{name}-stock", name)
+        print(
+            f"{name}, {size} submissions: logitlab {ours[name]:.1f} s, stock {stock:.0f} s, "
+            f"{stock / ours[name]:.1f} times. {compare_marks(scratch / name, name)}",
+            flush=True,
+        )
+
+    # Stock uses one core, so each core takes a class of its own.
+    with ThreadPoolExecutor(os.cpu_count()) as cores:
+        list(cores.map(report, ours))
 
 
 def marks(scratch: Path) -> None:
@@ -108,8 +126,9 @@ def marks(scratch: Path) -> None:
             shutil.copy(FILES / f"{other}.ipynb", folder / f"{name}.ipynb")
         if name == "ps1":
             shutil.copytree(GUIDE / "submitted", root / "submitted", dirs_exist_ok=True)
-        _, _, count, differing = compare(root, name)
-        print(f"{name}: of {count} marks, these differ: {differing}", flush=True)
+        run_ours(root, name)
+        run_stock(scratch / f"{name}-stock", name)
+        print(f"{name}: {compare_marks(root, name)}", flush=True)
 
 
 if __name__ == "__main__":
@@ -121,7 +140,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.measure == "speed":
-            for assignment in arguments.assignments:
-                speed(Path(folder), assignment, arguments.students)
+            speed(Path(folder), arguments.assignments, arguments.students)
         else:
             marks(Path(folder))

@@ -1,4 +1,4 @@
-"""Time per submission and peak memory at 60 and 600 submissions, and a rerun with no change."""
+"""Time per submission and peak memory at 60 and 600 submissions, a rerun, and `status`."""
 
 import sys
 import tempfile
@@ -13,9 +13,10 @@ if __name__ == "__main__":
             root = new_course(Path(folder, "course"), name, size).course.root
             first = timed(root, "logitlab", "grade", name, memory=True)
             rerun = timed(root, "logitlab", "grade", name)
+            status = timed(root, "logitlab", "status")
             print(
                 f"{name}, {size} submissions: {first.seconds:.1f} s, "
                 f"{first.seconds / size:.3f} s each, peak {first.peak_mb:.0f} MB; "
-                f"rerun {rerun.seconds:.2f} s",
+                f"rerun {rerun.seconds:.2f} s; status {status.seconds:.2f} s",
                 flush=True,
             )
