@@ -166,6 +166,18 @@ def test_only_work_that_lacked_something_and_lost_marks_gets_a_kernel(tmp_path, 
 
 
 @natively
+@pytest.mark.parametrize(
+    ("given", "is_missed"),
+    [("# Look\n!ls -l\n!head -3 'a b.csv'", False), ("!ls > list.txt", True), ("!unzip a", True)],
+)
+def test_a_command_that_only_prints_is_not_missed(tmp_path, monkeypatch, given, is_missed):
+    monkeypatch.setattr("logitlab.runners.kernel.namespace_problem", lambda: "it has none")
+    course = plain_course(tmp_path, "assert double(1) == 2", given=[given])
+    assert marks(course, wrong="double = lambda x: x") == {"wrong": [0]}
+    assert ("shell commands" in str(read_result(course, "wrong", "hw").flags)) == is_missed
+
+
+@natively
 def test_without_namespaces_a_student_who_needs_a_kernel_is_flagged(tmp_path, monkeypatch):
     monkeypatch.setattr("logitlab.runners.kernel.namespace_problem", lambda: "it has none")
     course = plain_course(tmp_path, "assert double(1) == 2")

@@ -23,6 +23,7 @@ LACKS = {
         r"PermissionError|Operation not permitted|Permission denied|disk I/O error"
     ),
 }
+PRINTING_COMMAND = re.compile(r"!\s*(cat|head|ls|pwd|tail|wc)( [\w ./*'\"-]*)?")
 
 
 class ForkExecution(Execution):
@@ -68,7 +69,8 @@ class ForkExecution(Execution):
             # These earn nothing, so one endless loop needn't be waited for in each of them.
             seconds = max(seconds * DISPLAY_SHARE, min(seconds, 1))
         self.run.outputs[cell.id] = sandbox.run_cell(self._sources[cell.id], seconds, role)
-        self._note_lacks(self.run.outputs[cell.id])
+        if not _only_prints(cell):
+            self._note_lacks(self.run.outputs[cell.id])
         if cell.id in self.run.stopped and (cell.is_answer or cell.is_test):
             notebook.ask("remember", cell.source, seconds=self._seconds)
         if test and self._job.marked:
@@ -116,6 +118,12 @@ def _role(cell: Cell) -> Role:
     return Role.DISPLAY if cell.is_test or {EXPERIMENT, PICTURE} & set(cell.tags) else Role.GIVEN
 
 
+def _only_prints(cell: Cell) -> bool:
+    """Return whether a cell holds only commands such as `!ls`, which no test can miss."""
+    lines = (line.strip() for line in cell.source.splitlines())
+    return all(PRINTING_COMMAND.fullmatch(line) for line in lines if line and line[0] != "#")
+
+
 def _may_alter_objects(cell: Cell) -> bool:
-    """Whether a cell does more than bind names, which each test can be given back."""
+    """Return whether a cell does more than bind names, which each test can be given back."""
     return EXPERIMENT in cell.tags or cell.is_editable and not only_defines(cell.source)
