@@ -72,14 +72,19 @@ def hand_in(root: Path, name: str, student: str, right: float, rng: random.Rando
         nbformat.write(notebook, path)
 
 
+def stock_copy(root: Path) -> Path:
+    """Return the folder in which stock grades the same class."""
+    return root.with_name(f"{root.name}-stock")
+
+
 def run_ours(root: Path, name: str) -> float:
     """Keep a copy of the class for stock, and time logitlab on the original."""
-    shutil.copytree(root, f"{root}-stock")
+    shutil.copytree(root, stock_copy(root))
     return timed(root, "logitlab", "grade", name).seconds
 
 
 def compare_marks(root: Path, name: str) -> str:
-    found, expected = scores(root, name), scores(Path(f"{root}-stock"), name)
+    found, expected = scores(root, name), scores(stock_copy(root), name)
     pairs = {(s, *c): (found[s][c], mark) for s, own in expected.items() for c, mark in own.items()}
     differing = {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
     return f"Of {len(pairs)} marks, these differ: {differing}"
@@ -101,7 +106,7 @@ def speed(scratch: Path, assignments: list[Path], size: int) -> None:
         ours[name] = run_ours(scratch / name, name)
 
     def report(name: str) -> None:
-        stock = run_stock(scratch / f"{name}-stock", name)
+        stock = run_stock(stock_copy(scratch / name), name)
         print(
             f"{name}, {size} submissions: logitlab {ours[name]:.1f} s, stock {stock:.0f} s, "
             f"{stock / ours[name]:.1f} times. {compare_marks(scratch / name, name)}",
@@ -127,7 +132,7 @@ def marks(scratch: Path) -> None:
         if name == "ps1":
             shutil.copytree(GUIDE / "submitted", root / "submitted", dirs_exist_ok=True)
         run_ours(root, name)
-        run_stock(scratch / f"{name}-stock", name)
+        run_stock(stock_copy(root), name)
         print(f"{name}: {compare_marks(root, name)}", flush=True)
 
 
